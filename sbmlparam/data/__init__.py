@@ -1,0 +1,1 @@
+"""Tables become Observations in canonical units, matched to the network."""

@@ -1,0 +1,119 @@
+"""Rows of data that fit the network, and those that do not."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from .quantities import QUANTITIES
+from .table import NUMBERS, TEXT
+
+
+@dataclass
+class Observation:
+    """One row in canonical units. Reactions and species are {index: coefficient} sums."""
+
+    quantity: str
+    value: float
+    sd: float
+    gsd: float
+    file: str
+    row: int
+    condition: str = ""
+    reactions: dict[int, float] = field(default_factory=dict)
+    species: dict[int, float] = field(default_factory=dict)
+    gene: str = ""
+    # The id of a kept law's parameter, or of one isoenzyme.
+    parameter: str = ""
+    # Rows with the same scale are relative: they share one unknown factor.
+    scale: str = ""
+    # The row's own words for its reaction and species.
+    reaction_text: str = ""
+    species_text: str = ""
+    # The standard deviation that the fit uses, of the logarithm for a positive quantity.
+    error: float = 0.0
+
+    @property
+    def reaction(self) -> int:
+        return next(iter(self.reactions), -1)
+
+    @property
+    def one_species(self) -> int:
+        return next(iter(self.species), -1)
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """Equal for rows that measure the same thing."""
+        sums = tuple(sorted(self.reactions.items())), tuple(sorted(self.species.items()))
+        return self.quantity, self.condition, sums, self.gene, self.parameter, self.scale
+
+    @property
+    def about(self) -> str:
+        parts = (self.reaction_text, self.species_text, self.gene, self.parameter)
+        return " ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Unused:
+    """A row that the fit leaves out, and why."""
+
+    file: str
+    row: int
+    quantity: str
+    about: str
+    condition: str
+    cause: str
+
+
+@dataclass
+class Observations:
+    rows: list[Observation] = field(default_factory=list)
+    unused: list[Unused] = field(default_factory=list)
+    # In order of appearance.
+    conditions: list[str] = field(default_factory=list)
+    # For each condition, the uptakes that its medium opens and the model lacks.
+    missing_uptakes: dict[str, list[str]] = field(default_factory=dict)
+
+    def of(self, *quantities: str, condition: str | None = None) -> list[Observation]:
+        """Rows of some quantities; a row without a condition belongs to all of them."""
+        return [
+            row
+            for row in self.rows
+            if row.quantity in quantities and (condition is None or row.condition in ("", condition))
+        ]
+
+    def leave_out(self, rows: Iterable[Observation], cause: str) -> None:
+        dropped = {id(row): row for row in rows}
+        self.rows = [row for row in self.rows if id(row) not in dropped]
+        self.unused += [
+            Unused(row.file, row.row, row.quantity, row.about, row.condition, cause)
+            for row in dropped.values()
+        ]
+
+    def leave_out_condition(self, condition: str, cause: str) -> None:
+        self.leave_out([row for row in self.rows if row.condition == condition], cause)
+        self.conditions.remove(condition)
+
+    def to_csv(self) -> str:
+        """The rows as a data table that `from_csv` reads back without loss."""
+        cells = [
+            (r.quantity, r.reaction_text, r.species_text, r.gene, r.parameter, r.condition)
+            + (QUANTITIES[r.quantity].unit, r.scale, r.value, r.sd, r.gsd, r.file, r.row)
+            for r in self.rows
+        ]
+        frame = pd.DataFrame(cells, columns=[*TEXT, *NUMBERS, "file", "row"])
+        # Folders are the user's private matter, and the file will be shared.
+        frame["file"] = frame.file.astype(str).str.replace(r"^.*[/\\]", "", regex=True)
+        return frame.to_csv(index=False, lineterminator="\n") if cells else ""
+
+
+def from_csv(text: str) -> pd.DataFrame:
+    """The table that `Observations.to_csv` wrote."""
+    return pd.read_csv(
+        io.StringIO(text),
+        dtype=dict.fromkeys((*TEXT, "file"), str) | dict.fromkeys(NUMBERS, float),
+        keep_default_na=False,
+        na_values={column: [""] for column in NUMBERS},
+        float_precision="round_trip",
+    )

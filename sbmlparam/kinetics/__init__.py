@@ -1,0 +1,1 @@
+"""Rate laws: their parameters, the compiled kernel and their formulas."""

@@ -1,0 +1,1 @@
+"""A model file or object becomes a Network."""

@@ -1,0 +1,102 @@
+"""Find species, reactions and genes by the names that people use for them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ..errors import InputError, listing
+from .model import Network
+
+
+def plain_id(sbml_id: str) -> str:
+    """An SBML id as cobrapy shows it: no prefix, and escaped characters restored."""
+    return re.sub(r"__(\d{2,3})__", lambda m: chr(int(m[1])), re.sub(r"^[RMG]_", "", sbml_id))
+
+
+class Names:
+    """The ids of one kind of thing, then their looser spellings, then their annotations."""
+
+    def __init__(
+        self, kind: str, ids: Sequence[str], labels: Sequence[str], aliases: Iterable[Iterable[str]]
+    ) -> None:
+        self.kind, self.ids, self.labels = kind, ids, labels
+        self._aliases = aliases
+        self._exact = {plain_id(name): k for k, name in enumerate(ids)}
+        self._exact |= {name: k for names in (ids, labels) for k, name in enumerate(names)}
+
+    @classmethod
+    def of_species(cls, network: Network) -> "Names":
+        ids = [s.id for s in network.species]
+        aliases = ((*s.identifiers, s.name) for s in network.species)
+        return cls("species", ids, [network.label(name) for name in ids], aliases)
+
+    @classmethod
+    def of_reactions(cls, network: Network) -> "Names":
+        ids = [r.id for r in network.reactions]
+        aliases = (r.identifiers for r in network.reactions)
+        return cls("reaction", ids, [network.label(name) for name in ids], aliases)
+
+    @classmethod
+    def of_genes(cls, network: Network) -> "Names":
+        ids = list(network.genes)
+        aliases = (gene.names for gene in network.genes.values())
+        return cls("gene", ids, [network.label(name) for name in ids], aliases)
+
+    @cached_property
+    def _loose(self) -> list[dict[str, set[int]]]:
+        spellings: dict[str, set[int]] = {}
+        for name, k in self._exact.items():
+            spellings.setdefault(name.casefold(), set()).add(k)
+        annotations: dict[str, set[int]] = {}
+        for k, aliases in enumerate(self._aliases):
+            for alias in filter(None, aliases):
+                for key in (alias, alias.partition(":")[2]):
+                    if key and not key.isdigit():
+                        annotations.setdefault(key.casefold(), set()).add(k)
+        return [spellings, annotations]
+
+    def find(self, name: str) -> list[int]:
+        """Everything that the name fits best: none, one or, if it is ambiguous, several."""
+        for spelling in (name, plain_id(name)):
+            if spelling in self._exact:
+                return [self._exact[spelling]]
+        for table in self._loose:
+            if found := table.get(name.casefold()):
+                return sorted(found)
+        return []
+
+    @cached_property
+    def _by_trigram(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in map(plain_id, self.labels):
+            for trigram in _trigrams(name):
+                index.setdefault(trigram, []).append(name)
+        return index
+
+    def nearest(self, name: str) -> str:
+        """The most similar id. Thousands of rows may ask, so rare trigrams pick the candidates."""
+        name = plain_id(name)
+        lists = sorted(filter(None, map(self._by_trigram.get, _trigrams(name))), key=len)
+        candidates = list(dict.fromkeys(c for names in lists for c in names[:12]))[:12]
+        pool = candidates or [plain_id(label) for label in self.labels[:12]]
+        return next(iter(difflib.get_close_matches(name, pool, 1, 0.0)), "")
+
+    def missing(self, name: str) -> str:
+        nearest = self.nearest(name)
+        return f"the model has no {self.kind} {name}" + (f" (nearest: {nearest})" if nearest else "")
+
+    def ambiguous(self, name: str, found: Iterable[int]) -> str:
+        return f"{name} is ambiguous: it fits {listing(self.labels[k] for k in found)}"
+
+    def require(self, name: str, origin: str) -> int:
+        found = self.find(name)
+        if len(found) != 1:
+            cause = self.ambiguous(name, found) if found else self.missing(name)
+            raise InputError(f"{origin}: {cause}")
+        return found[0]
+
+
+def _trigrams(name: str) -> list[str]:
+    padded = f"^{name.casefold()}$"
+    return [padded[k : k + 3] for k in range(len(padded) - 2)]

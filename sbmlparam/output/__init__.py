@@ -1,0 +1,1 @@
+"""SBML with annotations, tables, archives and the report."""

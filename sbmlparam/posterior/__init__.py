@@ -1,0 +1,1 @@
+"""Priors, balancing, the mode, ensembles, NUTS and the sidecar."""

@@ -1,0 +1,182 @@
+"""Everything that step 2 needs: the Gaussian of step 1, the conditions and their terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Ints, Mask, Sparse, ints, selection
+from ..data.observations import Observations
+from ..kinetics.laws import Laws
+from ..progress import stage
+from ..settings import Settings
+from ..steady.engine import Condition, Engine, KernelEngine
+from ..thermo.energies import Energies
+from .balancing import Elimination, Gaussian, balance
+from .conditions import Setup, is_anchored
+from .constants import constant_data, constant_priors, energy_prior
+from .measurements import add_measurements
+from .objective import Objective
+from .states import StatePriors
+from .terms import Row, Rows, extend
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """An earlier posterior in its own coordinates, some of which are constants that we share."""
+
+    mean: Floats
+    precision: Sparse
+    ids: Sequence[str]
+
+
+@dataclass
+class Problem:
+    """z ends, after the conditions, with the coordinates of an earlier fit that are not ours."""
+
+    laws: Laws
+    setups: list[Setup]
+    # Before and after the data on constants.
+    prior: Gaussian
+    gaussian: Gaussian
+    # The rows of step 1 and of step 2.
+    linear: Rows
+    rows: Rows
+    copies: list[tuple[int, int]] = field(default_factory=list)
+    # Medium concentrations that vary, and whose only prior is a term of step 2.
+    media: list[int] = field(default_factory=list)
+    # Set when libRoadRunner does the work.
+    record_engine: Engine | None = None
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [setup.condition for setup in self.setups]
+
+    @property
+    def anchored(self) -> bool:
+        return is_anchored(self.laws.network)
+
+    @property
+    def size(self) -> int:
+        return len(self.gaussian.mean)
+
+    @cached_property
+    def kernel_engine(self) -> KernelEngine:
+        return KernelEngine(self.laws, self.conditions)
+
+    @property
+    def engine(self) -> Engine:
+        return self.record_engine or self.kernel_engine
+
+    def mask(self, *indices: Ints) -> Mask:
+        mask = np.zeros(self.size, dtype=bool)
+        for index in indices:
+            mask[index] = True
+        return mask
+
+    @cached_property
+    def dynamic(self) -> Ints:
+        return np.concatenate([c.species(self.laws) for c in self.conditions])
+
+    @cached_property
+    def fluxes(self) -> Ints:
+        return np.concatenate([c.fluxes(self.laws) for c in self.conditions])
+
+    @cached_property
+    def levels(self) -> Ints:
+        """The level of each running edge, in the kernel's order."""
+        return np.concatenate([self.laws.levels(c.edges, c.index) for c in self.conditions])
+
+    @cached_property
+    def free(self) -> Mask:
+        """The entries that vary and that step 2 reads."""
+        laws, terms = self.laws, self.rows.matrix(self.rows.rows)
+        read = self.mask(
+            self.kernel_engine.kernel.column,
+            terms.indices[terms.indices < self.size],
+            self.rows.features().column,
+            np.arange(laws.size(len(self.setups)), self.size),
+        )
+        read[self.gaussian.precision[laws.size(len(self.setups)) :].indices] = True
+        varies = self.mask(self.gaussian.support, ints(self.media))
+        derived = [self.dynamic, self.fluxes, *([self.levels] if self.anchored else [])]
+        return ((read | laws.network.keeps_laws) & varies) | self.mask(*derived)
+
+    @cached_property
+    def elimination(self) -> Elimination:
+        support = self.gaussian.support
+        return Elimination(self.gaussian, support[~self.free[support]])
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective(self.elimination.marginal, self.rows.terms(), self.rows.features())
+
+    def complete(self, z: Floats, mean: Floats | None = None) -> Floats:
+        """Fill in what step 2 does not read."""
+        z = self.elimination.complete(z, self.gaussian.mean if mean is None else mean)
+        for target, source in self.copies:
+            z[target] = z[source]
+        return z
+
+    def compared(self, z: Floats) -> list[tuple[Row, float]]:
+        """Each row of data, with what z predicts for it."""
+        pairs: list[tuple[Row, float]] = []
+        for rows in (self.linear, self.rows):
+            data = [row for row in rows.rows if row.sources]
+            pairs += zip(data, rows.matrix(data) @ extend(rows.features(), z)[0])
+        return pairs
+
+
+def pose(
+    laws: Laws,
+    setups: list[Setup],
+    observations: Observations,
+    settings: Settings,
+    energies: Energies,
+    earlier: Earlier | None = None,
+) -> Problem:
+    """Gather priors and data, and do step 1."""
+    stage("Balancing the constants")
+    size = laws.size(len(setups))
+    inherited = _places(laws, earlier, size)
+    size = max(size, inherited.max(initial=0) + 1)
+    base, settled = np.zeros(size), set(inherited.tolist())
+    precision = energy_prior(laws, energies, base, settled)
+    if earlier is not None:
+        base[inherited] = earlier.mean
+        scatter = selection(inherited, size)
+        precision = precision + scatter @ earlier.precision @ scatter.T
+    linear, rows = Rows(size), Rows(size)
+    fluxes = [setup.flux for setup in setups] if is_anchored(laws.network) else []
+    constant_priors(linear, laws, settings, energies, fluxes, base, settled)
+    states = StatePriors(laws, settings, observations, linear, rows, base)
+    for setup in setups:
+        states.add(setup)
+        add_measurements(rows, laws, observations, setup)
+    start = Gaussian(base, sparse.csr_array(precision))
+    prior = gaussian = first_posterior(start, linear)
+    count = len(linear.rows)
+    constant_data(linear, laws, observations)
+    if len(linear.rows) > count:
+        gaussian = first_posterior(start, linear, prior.support)
+    return Problem(laws, setups, prior, gaussian, linear, rows, states.copies, states.media)
+
+
+def first_posterior(start: Gaussian, linear: Rows, free: Ints | None = None) -> Gaussian:
+    """Unless `free` says which, the free entries are those that a prior covers."""
+    terms = linear.terms()
+    mask = np.zeros(len(start.mean), dtype=bool)
+    mask[np.concatenate([start.support, terms.matrix.indices]) if free is None else free] = True
+    return balance(start, terms, mask)
+
+
+def _places(laws: Laws, earlier: Earlier | None, size: int) -> Ints:
+    """Where each coordinate of the earlier posterior goes in z."""
+    if earlier is None:
+        return ints([])
+    ours = {variable.id: k for k, variable in enumerate(laws.constants)}
+    places = ints([ours.get(name, -1) for name in earlier.ids])
+    places[places < 0] = size + np.arange((places < 0).sum())
+    return places

@@ -1,0 +1,196 @@
+"""Priors of what differs between conditions: concentrations, levels and fluxes."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data.observations import Observations
+from ..kinetics.laws import OFF, Edge, Laws, Linear
+from ..settings import Settings
+from .conditions import Setup, is_anchored
+from .terms import EFFICACY, MAGNITUDE, Row, Rows
+
+# The concentration, in mM, of what the medium lacks.
+ABSENT = math.log(1e-6)
+# The share of a prior's variance that all conditions have in common.
+_SHARED = 0.85
+_SOLVENT_SD = {"water": 0.02, "proton": 0.5}
+# ln E rises with ln |flux| at this slope; the enzyme prior is that of this flux in mM/s.
+_ENZYME_SLOPE, _TYPICAL_FLUX = 0.4, 0.005
+_EFFICACY_SD = 1.0
+# An exchange turns its species over this many times faster than its flux does.
+EXCHANGE_SPEED = 50.0
+
+
+def _across_conditions(terms: dict[int, float], mean: float, sd: float, group: object) -> Row:
+    own, shared = sd * math.sqrt(1 - _SHARED), sd * math.sqrt(_SHARED)
+    return Row(terms, mean, own, group=group, shared_sd=shared)
+
+
+class StatePriors:
+    """Adds rows that are linear in free entries to `linear`, and all others to `rows`.
+
+    What is not estimated gets its value in `base`.
+    """
+
+    def __init__(
+        self,
+        laws: Laws,
+        settings: Settings,
+        observations: Observations,
+        linear: Rows,
+        rows: Rows,
+        base: Floats,
+    ) -> None:
+        self.laws, self.settings, self.observations = laws, settings, observations
+        self.linear, self.rows, self.base = linear, rows, base
+        self.anchored = is_anchored(laws.network)
+        self.informed = bool(observations.of("concentration", "flux", "growth_rate"))
+        # Pairs of entries that are equal: the medium of an idle exchange, and its species.
+        self.copies: list[tuple[int, int]] = []
+        self.media: list[int] = []
+
+    def add(self, setup: Setup) -> None:
+        laws, c = self.laws, setup.condition.index
+        running = set(setup.condition.edges.tolist())
+        rows = self.observations.of("concentration", condition=setup.condition.name)
+        measured = {i for row in rows for i in row.species}
+        decided: set[int] = set()
+        for e, edge in enumerate(laws.edges):
+            if e not in running and edge.level < -len(laws.network.species):
+                self.base[laws.at(edge.level, c)] = OFF
+            if edge.medium is not None:
+                decided |= self._medium(setup, edge, e in running, measured)
+        for e in running:
+            (self._anchored_level if self.anchored else self._free_level)(setup, laws.edges[e])
+        for k, variable in enumerate(laws.state):
+            if variable.quantity == "modifier":
+                prior = self.settings.prior("enzyme")
+                self.linear.add(_across_conditions({laws.at(~k, c): 1.0}, *prior, ("level", k)))
+        self._concentrations(setup, measured, decided)
+        if self.anchored:
+            self._fluxes(setup)
+        else:
+            self._totals(setup, measured)
+
+    def _concentrations(self, setup: Setup, measured: set[int], decided: set[int]) -> None:
+        laws, network = self.laws, self.laws.network
+        places = laws.concentrations(setup.condition.index)
+        dynamic = set(setup.condition.part.species.tolist())
+        flowing = np.abs(network.stoichiometry) @ np.abs(setup.flux) > 0
+        enzymes = {e.species for r in network.reactions for e in r.enzymes}
+        for i, species in enumerate(network.species):
+            mean, sd = self.settings.prior("enzyme" if i in enzymes else "concentration")
+            given = species.concentration > 0
+            if given or (network.keeps_laws and species.concentration == 0):
+                mean = math.log(species.concentration) if given else OFF
+            if species.solvent and not (given and (species.fixed or network.keeps_laws)):
+                mean, sd = laws.solvent_levels[i], _SOLVENT_SD[species.role]
+            self.base[places[i]] = self.base[places[i]] if i in decided else mean
+            if i in dynamic:
+                # Laws of the user's own, and equilibrium, leave no room for a prior on the state.
+                if network.keeps_laws or not flowing[i]:
+                    continue
+                sd *= 1.0 if self.anchored else 1.5
+            elif i in decided or species.solvent or species.ruled:
+                continue
+            elif i not in measured and (given or mean == OFF):
+                if not self.informed or mean == OFF:
+                    continue
+                sd = 0.5
+            elif mean == OFF:
+                mean = self.settings.prior("concentration")[0]
+            self.linear.add(_across_conditions({places[i]: 1.0}, mean, sd, ("species", i)))
+
+    def _medium(self, setup: Setup, edge: Edge, running: bool, measured: set[int]) -> set[int]:
+        """Returns the species whose concentration this settles."""
+        laws, c, j = self.laws, setup.condition.index, edge.reaction
+        assert edge.medium is not None
+        inner = edge.sides[edge.sides[0] == edge.medium]
+        species = laws.network.species[~inner]
+        medium, outer = laws.at(edge.medium, c), {~edge.medium}
+        if running:
+            if not self._supplied(setup, edge):
+                self.base[medium] = ABSENT
+                return outer
+            if self.anchored:
+                self.media.append(medium)
+            elif laws.variable(edge.medium).quantity == "medium":
+                self.linear.add(Row({medium: 1.0}, *self.settings.prior("concentration")))
+            return outer if self.anchored else set()
+        self.copies.append((medium, laws.at(inner, c)))
+        if ~inner in setup.condition.part.species or setup.lower[j] == setup.upper[j]:
+            return outer
+        # An idle exchange stays on, and holds its species at the medium's level.
+        self.base[laws.at(edge.level, c)] = 0.0
+        if self._supplied(setup, edge) or ~inner in measured or species.concentration > 0:
+            return outer
+        self.base[laws.at(inner, c)] = ABSENT
+        return outer | {~inner}
+
+    def _supplied(self, setup: Setup, edge: Edge) -> bool:
+        outward = edge.sides[1] == edge.medium
+        solvent = self.laws.network.species[~edge.sides[not outward]].solvent
+        j = edge.reaction
+        return solvent or bool(setup.lower[j] < 0 if outward else setup.upper[j] > 0)
+
+    def _force(self, setup: Setup, edge: Edge) -> Linear:
+        thermal = self.laws.gas_constant * setup.condition.temperature
+        force = edge.force.plus(edge.energy, 1 / thermal)
+        return Linear(self.laws.placed(force.terms, setup.condition.index), force.offset)
+
+    def _anchored_level(self, setup: Setup, edge: Edge) -> None:
+        laws, rows, c, j = self.laws, self.rows, setup.condition.index, edge.reaction
+        level = laws.at(edge.level, c)
+        magnitude = rows.feature(MAGNITUDE, {laws.fluxes(c)[j]: 1.0})
+        if edge.law == "exchange" and self._supplied(setup, edge):
+            inner = laws.at(edge.sides[edge.sides[0] == edge.medium], c)
+            rows.add(Row({level: 1.0, inner: 1.0, magnitude: -1.0}, math.log(EXCHANGE_SPEED), 0.3))
+        if edge.kcat is None:
+            return
+        # The level is taken at the reference flux, so that this prior does not pull on the flux.
+        mean, sd = self.settings.prior("enzyme")
+        reference = math.log(abs(setup.flux[j]))
+        mean += _ENZYME_SLOPE * (reference - math.log(_TYPICAL_FLUX)) - reference
+        rows.add(_across_conditions({level: 1.0, magnitude: -1.0}, mean, sd, ("level", j)))
+        if edge.reversible and edge.bindings:
+            efficacy = rows.feature(EFFICACY, *self._force(setup, edge))
+            rows.add(_across_conditions({efficacy: 1.0}, 0.0, _EFFICACY_SD, ("efficacy", j)))
+
+    def _free_level(self, setup: Setup, edge: Edge) -> None:
+        laws, j = self.laws, edge.reaction
+        variable = laws.variable(edge.level)
+        if variable.quantity != "concentration":
+            usual = math.log(abs(setup.flux[j]) or _TYPICAL_FLUX)
+            priors = {"capacity": (usual + 1, 2.0), "exchange_rate": (usual + 4, 2.0)}
+            prior = priors.get(variable.quantity) or self.settings.prior("enzyme")
+            level = laws.at(edge.level, setup.condition.index)
+            self.linear.add(_across_conditions({level: 1.0}, *prior, ("level", j)))
+        one_way = setup.lower[j] >= 0 or setup.upper[j] <= 0
+        if edge.reversible and setup.flux[j] and (one_way or not self.informed):
+            # A preference for the stated direction, which data can overrule.
+            force = self._force(setup, edge).times(np.sign(setup.flux[j]))
+            sd = 0.3 if one_way else 2.0
+            self.rows.add(Row(force.terms, -0.5 - force.offset, sd, tail=3.0, below=0.0))
+
+    def _fluxes(self, setup: Setup) -> None:
+        """Each reaction counts by its leverage, so that a long pathway is one flux, not many."""
+        condition, sd = setup.condition, self.settings.prior("flux")[1]
+        leverage = (setup.modes**2).sum(axis=1)
+        for place, j, share in zip(condition.fluxes(self.laws), condition.part.reactions, leverage):
+            magnitude = self.rows.feature(MAGNITUDE, {place: 1.0})
+            self.rows.add(Row({magnitude: 1.0}, math.log(abs(setup.flux[j])), sd / share**0.5))
+
+    def _totals(self, setup: Setup, measured: set[int]) -> None:
+        part, places = setup.condition.part, setup.condition.species(self.laws)
+        start = np.exp(self.base[places]).clip(1e-12)
+        for pool in part.pools:
+            terms, target = {}, 0.0
+            for sign in (1.0, -1.0):
+                if (side := sign * pool > 0).any():
+                    terms[self.rows.total(dict(zip(places[side], np.abs(pool[side]))))] = sign
+                    target += sign * math.log(np.abs(pool[side]) @ start[side])
+            stated = all(self.laws.network.species[i].concentration >= 0 for i in part.species[pool != 0])
+            tight = stated and not measured & set(part.species[pool != 0].tolist())
+            self.rows.add(Row(terms, target, (0.5 if self.informed else 0.01) if tight else 2.0))

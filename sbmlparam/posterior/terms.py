@@ -1,0 +1,152 @@
+"""The terms of the objective: residuals that are linear in z and in a few functions of z."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Ints, Mask, Sparse, floats, from_rows, ints
+from ..data.observations import Observation
+from ..kinetics.kernel import compiled
+
+# With s = offset + Σ coefficient · z:
+MAGNITUDE = 0  # ln |s|
+EFFICACY = 1  # ln(1 − exp(−|s|)): the share of a reaction's one-way flux that is net flux
+TOTAL = 2  # ln Σ coefficient · exp(z)
+# Errors are normal out to this many standard deviations; beyond, their tails fall as a power.
+TAIL = 3.0
+
+
+class Features(NamedTuple):
+    kind: Ints
+    start: Ints
+    column: Ints
+    coefficient: Floats
+    offset: Floats
+
+
+class Terms(NamedTuple):
+    """Standardised residuals matrix · [z, features] − target."""
+
+    matrix: Sparse
+    target: Floats
+    tail: Floats
+    # What a negative residual is multiplied by: under 1, falling short is cheaper than exceeding.
+    below: Floats
+
+    def rows(self, keep: Mask) -> "Terms":
+        return Terms(self.matrix[keep], self.target[keep], self.tail[keep], self.below[keep])
+
+
+@dataclass
+class Row:
+    terms: Mapping[int, float]
+    target: float
+    sd: float
+    tail: float = math.inf
+    below: float = 1.0
+    # The rows of a group also share one error, such as a bias that all conditions have.
+    group: Hashable = None
+    shared_sd: float = 0.0
+    sources: list[Observation] = field(default_factory=list)
+
+
+class Rows:
+    """Collects rows. A feature is addressed as a column after those of z."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.rows: list[Row] = []
+        self._features: dict[tuple[int, tuple[tuple[int, float], ...], float], int] = {}
+
+    def add(self, row: Row) -> None:
+        self.rows.append(row)
+
+    def feature(self, kind: int, terms: Mapping[int, float], offset: float = 0.0) -> int:
+        key = kind, tuple(terms.items()), offset
+        return self.size + self._features.setdefault(key, len(self._features))
+
+    def total(self, terms: Mapping[int, float]) -> int:
+        """The column of ln Σ coefficient · exp(z)."""
+        return next(iter(terms)) if list(terms.values()) == [1.0] else self.feature(TOTAL, terms)
+
+    def features(self) -> Features:
+        matrix = from_rows([dict(terms) for _, terms, _ in self._features], self.size)
+        kinds, offsets = ([key[k] for key in self._features] for k in (0, 2))
+        return Features(
+            ints(kinds), ints(matrix.indptr), ints(matrix.indices), matrix.data, floats(offsets)
+        )
+
+    def matrix(self, rows: list[Row]) -> Sparse:
+        return from_rows([row.terms for row in rows], self.size + len(self._features))
+
+    def terms(self) -> Terms:
+        """Independent residuals: a group becomes its mean, and the deviations from that mean."""
+        groups = defaultdict(list)
+        for k, row in enumerate(self.rows):
+            groups[k if row.group is None else ("group", row.group)].append(k)
+        mixes, tails, belows = [], [], []
+        for members in groups.values():
+            first = self.rows[members[0]]
+            precision = {k: self.rows[k].sd ** -2 for k in members}
+            total = sum(precision.values())
+            sd = math.sqrt(1 / total + first.shared_sd**2)
+            mixes.append({k: p / total / sd for k, p in precision.items()})
+            belows.append(first.below)
+            for k in members if len(members) > 1 else ():
+                scale = precision[k] ** 0.5
+                mixes.append({m: scale * ((m == k) - p / total) for m, p in precision.items()})
+                belows.append(1.0)
+            tails += [first.tail] * (len(mixes) - len(tails))
+        mix = from_rows(mixes, len(self.rows))
+        target = floats([row.target for row in self.rows])
+        return Terms(mix @ self.matrix(self.rows), mix @ target, floats(tails), floats(belows))
+
+
+@compiled
+def evaluate_features(features: Features, z: Floats, values: Floats, slopes: Floats) -> None:
+    for f in range(len(features.kind)):
+        kind, total = features.kind[f], features.offset[f]
+        for k in range(features.start[f], features.start[f + 1]):
+            entry = z[features.column[k]]
+            slopes[k] = features.coefficient[k] * (np.exp(entry) if kind == TOTAL else 1.0)
+            total += slopes[k] if kind == TOTAL else slopes[k] * entry
+        if kind == EFFICACY:
+            values[f] = np.log(-np.expm1(-abs(total)))
+            outer = np.sign(total) / np.expm1(min(abs(total), 300.0))
+        else:
+            values[f], outer = np.log(abs(total)), 1.0 / total
+        for k in range(features.start[f], features.start[f + 1]):
+            slopes[k] *= outer
+
+
+@compiled
+def loss(residual: Floats, tail: Floats, below: Floats, convex: bool, weight: Floats) -> float:
+    """−ln density; its gradient is weight · residual. `convex` gives Huber's tails instead."""
+    total = 0.0
+    for i in range(len(residual)):
+        scale = below[i] if residual[i] < 0.0 else 1.0
+        size, limit = abs(residual[i]) * scale, tail[i]
+        if not size > limit:
+            total += 0.5 * size * size
+            weight[i] = scale * scale
+        elif convex:
+            total += limit * (size - 0.5 * limit)
+            weight[i] = scale * scale * limit / size
+        else:
+            total += limit * limit * (0.5 + np.log(size / limit))
+            weight[i] = (scale * limit / size) ** 2
+    return total
+
+
+def extend(features: Features, z: Floats) -> tuple[Floats, Sparse]:
+    """[z, features], and the derivative of the features in z."""
+    values, slopes = np.zeros(len(features.kind)), np.zeros(len(features.column))
+    evaluate_features(features, z, values, slopes)
+    shape = (len(values), len(z))
+    derivative = sparse.csr_array((slopes, features.column, features.start), shape=shape, copy=True)
+    return np.concatenate([z, values]), derivative

@@ -1,0 +1,98 @@
+"""What an engine of steady states offers, and the compiled one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Ints, Sparse, floats, ints, starts
+from ..kinetics.kernel import allocate, evaluate
+from ..kinetics.laws import Laws
+from .part import Part, Totals
+from .solver import System, settle, workspace
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One steady state: its block of z, and what runs in it."""
+
+    name: str
+    index: int
+    temperature: float
+    edges: Ints
+    part: Part
+
+    def species(self, laws: Laws) -> Ints:
+        """Where z holds the concentrations that the steady state decides."""
+        return laws.concentrations(self.index)[self.part.species]
+
+    def fluxes(self, laws: Laws) -> Ints:
+        return laws.fluxes(self.index)[self.part.reactions]
+
+
+class Engine(Protocol):
+    def settle(self, z: Floats, c: int, totals: Totals, follow: bool = False) -> bool:
+        """Put the steady state of the c-th condition into z; `follow` trusts only dynamics."""
+
+    def slopes(self, z: Floats, c: int) -> Sparse:
+        """The derivatives in z of the rates of the running reactions."""
+
+
+class KernelEngine:
+    def __init__(self, laws: Laws, conditions: Sequence[Condition]) -> None:
+        self.laws, self.conditions = laws, conditions
+        self.kernel = laws.kernel([(e, c.index, c.temperature) for c in conditions for e in c.edges])
+        self.system = self._system()
+        largest = max(len(c.part.species) for c in conditions)
+        self.work = workspace(allocate(self.kernel), largest)
+
+    def _system(self) -> System:
+        laws, conditions = self.laws, self.conditions
+        species = [c.species(laws) for c in conditions]
+        local = np.full(laws.size(max(c.index for c in conditions) + 1), -1)
+        balances, fluxes = [], []
+        for condition, places in zip(conditions, species):
+            part = condition.part
+            local[places] = np.arange(len(places))
+            owners = ints([laws.edges[e].reaction for e in condition.edges])
+            columns = part.stoichiometry[: part.rank, np.searchsorted(part.reactions, owners)]
+            balances.append(sparse.csc_array(columns))
+            fluxes.append(laws.fluxes(condition.index)[owners])
+        return System(
+            self.kernel,
+            starts([len(c.edges) for c in conditions]),
+            starts([len(places) for places in species]),
+            ints([c.part.rank for c in conditions]),
+            ints(np.concatenate(species)),
+            floats(np.concatenate([c.part.volumes for c in conditions])),
+            ints(np.concatenate(fluxes)),
+            starts(np.concatenate([np.diff(b.indptr) for b in balances])),
+            ints(np.concatenate([b.indices for b in balances])),
+            floats(np.concatenate([b.data for b in balances])),
+            ints(local[self.kernel.column]),
+        )
+
+    def edges(self, c: int) -> slice:
+        return slice(*self.system.edge_start[c : c + 2])
+
+    def settle(self, z: Floats, c: int, totals: Totals, follow: bool = False) -> bool:
+        species = self.conditions[c].species(self.laws)
+        start = z[species]
+        pools, numbers = np.ascontiguousarray(totals.pools), np.ascontiguousarray(totals.numbers)
+        for transient in (True,) if follow else (False, True):
+            z[species] = start
+            if settle(self.system, c, z, pools, numbers, self.work, transient, 1e-6):
+                return True
+        return False
+
+    def slopes(self, z: Floats, c: int) -> Sparse:
+        edges, kernel = self.edges(c), self.kernel
+        evaluate(kernel, z, edges.start, edges.stop, self.work.rates)
+        entries = slice(kernel.entry_start[edges.start], kernel.entry_start[edges.stop])
+        fluxes = self.conditions[c].fluxes(self.laws)
+        owners = np.searchsorted(fluxes, self.system.flux[edges])
+        rows = np.repeat(owners, np.diff(kernel.entry_start)[edges])
+        values = self.work.rates.slope[entries], (rows, kernel.column[entries])
+        return sparse.csr_array(values, shape=(len(fluxes), len(z)))

@@ -1,0 +1,81 @@
+"""The part of a network that runs in one condition."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints, ints
+from ..network.model import Network
+from ..network.moieties import dependence, moieties, null_basis
+from .solver import pool_equations
+
+
+@dataclass(frozen=True)
+class Part:
+    """The first `rank` species have independent balances; each of the others has a moiety."""
+
+    reactions: Ints
+    species: Ints
+    rank: int
+    stoichiometry: Floats
+    volumes: Floats
+    relations: Floats
+
+    @classmethod
+    def of(cls, network: Network, running: Iterable[int]) -> "Part":
+        reactions = ints(sorted(set(running)))
+        matrix = network.stoichiometry[:, reactions].tocsr()
+        species = np.flatnonzero((np.diff(matrix.indptr) > 0) & network.floating)
+        dense = matrix[species].toarray()
+        independent, dependent, link = dependence(dense.T)
+        order = np.concatenate([independent, dependent])
+        relations = null_basis(independent, dependent, link)[:, order]
+        species = species[order]
+        return cls(
+            reactions, species, len(independent), dense[order], network.volumes[species], relations
+        )
+
+    @cached_property
+    def pools(self) -> Floats:
+        """The conserved moieties, as rows that multiply concentrations."""
+        return moieties(self.relations) * self.volumes
+
+    def imbalance(self, flux: Floats) -> tuple[Floats, Floats]:
+        """Each species' net rate, and its turnover."""
+        return np.abs(self.stoichiometry @ flux), np.abs(self.stoichiometry) @ np.abs(flux) / 2
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The equations ln(plus·c + gain) − ln(minus·c + loss) = value, one for each moiety."""
+
+    pools: Floats
+    # Columns: gain, loss, value.
+    numbers: Floats
+
+    @classmethod
+    def conserved(cls, part: Part, x: Floats) -> "Totals":
+        """What the dynamics conserve, starting from the log concentrations x."""
+        pools = part.relations * part.volumes
+        total = pools @ np.exp(x)
+        return cls(pools, np.column_stack([(-total).clip(0), total.clip(0), 0 * total]))
+
+    @classmethod
+    def parameters(cls, part: Part, x: Floats) -> "Totals":
+        """One free number per moiety: the log of its total, or of the ratio of its two sides."""
+        zero = np.zeros(len(part.pools))
+        totals = cls(part.pools, np.column_stack([zero, ~(part.pools < 0).any(axis=1), zero]))
+        return totals.shifted(totals.residual(x)[0])
+
+    def shifted(self, change: Floats) -> "Totals":
+        return Totals(self.pools, self.numbers + np.outer(change, [0, 0, 1]))
+
+    def residual(self, x: Floats) -> tuple[Floats, Floats]:
+        """The left sides less the right, and their derivatives in x."""
+
+
+        residual, slopes = np.zeros(len(self.pools)), np.zeros(self.pools.shape)
+        pool_equations(self.pools, self.numbers, np.exp(x), residual, slopes)
+        return residual, slopes

@@ -1,0 +1,1 @@
+"""Formation energies, compartments and feasible directions."""
