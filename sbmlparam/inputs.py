@@ -1,5 +1,6 @@
 """From a model and tables, as the user gives them, to the problem that is fitted."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from .data.observations import Observations, from_csv
 from .data.regulation import declare_regulation
 from .data.table import Table, read_table
 from .data.uncertainty import assign_errors
+from .errors import listing
 from .kinetics.build import build_laws
 from .kinetics.laws import Laws
 from .network.model import Network
@@ -17,10 +19,12 @@ from .network.record import Record, read_record, restore_input
 from .network.roles import assign_roles
 from .network.sbml import read_network
 from .network.sources import Source
+from .output.sbml import KineticModel
 from .posterior.conditions import open_closed_network, set_up
 from .posterior.problem import Earlier, Problem, pose
 from .progress import stage
 from .settings import Settings
+from .steady.roadrunner_engine import RoadRunnerEngine
 from .thermo.energies import Energies, formation_energies
 
 
@@ -32,6 +36,8 @@ class Inputs:
     network: Network
     settings: Settings
     observations: Observations
+    # Whether the model is an earlier fit that had a posterior as its prior.
+    inherits: bool = False
 
     @cached_property
     def energies(self) -> Energies:
@@ -41,19 +47,64 @@ class Inputs:
     @cached_property
     def laws(self) -> Laws:
         model = self.source.document.getModel()
-        lists = (model.getListOfParameters(), model.getListOfCompartments(), model.getListOfFunctionDefinitions())
+        lists = (
+            model.getListOfParameters(),
+            model.getListOfCompartments(),
+            model.getListOfFunctionDefinitions(),
+        )
         taken = [element.getId() for elements in lists for element in elements]
         scales = dict.fromkeys(row.scale for row in self.observations.rows if row.scale)
         surroundings = self.energies.surroundings
         return build_laws(self.network, surroundings, [*taken, *self.network.genes], scales)
 
-    def problem(self, earlier: Earlier | None = None) -> Problem:
+    def problem(self, earlier: Earlier | None = None, engine: str = "kernel") -> Problem:
         parts = self.observations, self.settings, self.energies
         if self.network.maud is not None:
             from .posterior.maud import pose_maud
 
-            return pose_maud(self.laws, self.observations, earlier)
-        return pose(self.laws, set_up(self.laws, *parts), *parts, earlier)
+            problem = pose_maud(self.laws, self.observations, earlier)
+        else:
+            problem = pose(self.laws, set_up(self.laws, *parts), *parts, earlier)
+        if engine == "roadrunner" or self.network.keeps_laws:
+            model = KineticModel(self.source.document, self.laws, self.record(), for_engine=True)
+            model.set(
+                self.laws.one_condition(problem.gaussian.mean, 0), self.settings.temperature, ""
+            )
+            problem.record_engine = RoadRunnerEngine(
+                self.laws, problem.conditions, model.document, model.symbols
+            )
+        return problem
+
+    def constants_problem(self) -> Problem:
+        """Step 1 alone, without any condition."""
+        return pose(self.laws, [], self.observations, self.settings, self.energies)
+
+    def assumptions(self, problem: Problem) -> list[str]:
+        """What the fit took for granted, in plain words."""
+        network, settings = self.network, self.settings
+        if network.maud is not None:
+            return [
+                "Laws, priors and errors are Maud's; numbers carry no units.",
+                *network.assumptions,
+            ]
+        counts = Counter(r.law for r in network.reactions)
+        lines = ["Rate laws: " + ", ".join(f"{n} {law}" for law, n in counts.items()) + "."]
+        if compounds := self.laws.compounds:
+            estimated = len(compounds.keys() & set(self.energies.compounds))
+            places = self.energies.milieus
+            ph = listing(f"{m.ph:g} ({name})" for name, m in places.items())
+            lines.append(
+                f"Formation energies: eQuilibrator's for {estimated} of {len(compounds)} compounds"
+                + (f", at pH {ph} and {settings.temperature:g} K." if estimated else ".")
+            )
+        if network.has_objective:
+            lines.append(
+                "Unmeasured fluxes stay near a parsimonious solution; the cell volume is "
+                f"{settings.cell_volume:g} mL/gDW."
+            )
+        if pools := len(problem.conditions[0].part.relations):
+            lines.append(f"{pools} conserved moieties keep their totals.")
+        return lines + network.assumptions
 
     def record(self) -> Record:
         return Record(
@@ -61,6 +112,8 @@ class Inputs:
             self.observations.to_csv(),
             labels=self.network.labels,
             maud=self.network.maud,
+            inherits=self.inherits,
+            pruned=sorted(self.network.pruned),
         )
 
 
@@ -82,6 +135,7 @@ def read_inputs(
     settings = Settings().updated(record.settings if record else {}).updated(changes or {})
     network = read_network(source.document, origin, replace_laws)
     network.labels = source.labels
+    network.pruned = frozenset(record.pruned if record else ())
     if source.maud is None:
         assign_roles(network, settings)
     else:
@@ -94,4 +148,5 @@ def read_inputs(
     assign_errors(observations)
     declare_regulation(network, observations)
     open_closed_network(network, observations, settings)
-    return Inputs(source, network, settings, observations)
+    inherits = record is not None and record.inherits and not fresh
+    return Inputs(source, network, settings, observations, inherits)

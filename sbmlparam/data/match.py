@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..errors import InputError, listing
 from ..network.model import Network
-from ..network.names import Names
+from ..network.names import Names, plain_id
 from ..settings import Settings
 from .observations import Observation, Observations, Unused
 from .quantities import BOUNDS, DEFAULT_CONDITION, EFFECTORS, QUANTITIES
@@ -52,7 +52,9 @@ def observe(
                 faults.append(f"{row.file}, row {row.row}: {fault}")
             except _Lacking as cause:
                 about = " ".join(filter(None, (row.reaction, row.species, row.gene)))
-                lacking.append(Unused(row.file, row.row, row.quantity, about, condition, str(cause)))
+                lacking.append(
+                    Unused(row.file, row.row, row.quantity, about, condition, str(cause))
+                )
                 if row.quantity == "lower_bound" and row.value < 0:
                     found.missing_uptakes.setdefault(condition, []).append(row.reaction)
             else:
@@ -77,6 +79,7 @@ def observe(
         raise InputError("\n".join(faults[:50] + more))
     present = {row.condition for row in found.rows} | found.missing_uptakes.keys()
     found.conditions = [name for name in named if name and name in present]
+    found.matched = list(found.rows)
     return found
 
 
@@ -161,8 +164,12 @@ class _Matcher:
                 continue
             scaled = re.fullmatch(r"(\d+\.?\d*)(?:\s*\*\s*|\s+)(\S+)", part.strip())
             weight, name = (float(scaled[1]), scaled[2]) if scaled else (1.0, part.strip())
+            if names is self.reactions and plain_id(name) in self.network.pruned:
+                continue
             index = self._one(names, name, row)
             terms[index] = terms.get(index, 0.0) + sign * weight
+        if not terms and self.network.pruned:
+            raise _Lacking("its reactions were pruned from the model")
         if not terms or (names is self.species and min(terms.values()) <= 0):
             raise _Faulty(f"{text!r} is not a sum of {names.kind} ids")
         return terms

@@ -70,6 +70,8 @@ class Unused:
 class Observations:
     rows: list[Observation] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
+    # The rows that fit the network, whether or not this fit can use them.
+    matched: list[Observation] = field(default_factory=list)
     # In order of appearance.
     conditions: list[str] = field(default_factory=list)
     # For each condition, the uptakes that its medium opens and the model lacks.
@@ -80,7 +82,8 @@ class Observations:
         return [
             row
             for row in self.rows
-            if row.quantity in quantities and (condition is None or row.condition in ("", condition))
+            if row.quantity in quantities
+            and (condition is None or row.condition in ("", condition))
         ]
 
     def leave_out(self, rows: Iterable[Observation], cause: str) -> None:
@@ -100,7 +103,8 @@ class Observations:
         cells = [
             (r.quantity, r.reaction_text, r.species_text, r.gene, r.parameter, r.condition)
             + (QUANTITIES[r.quantity].unit, r.scale, r.value, r.sd, r.gsd, r.file, r.row)
-            for r in self.rows
+            for r in self.matched
+            if r.condition in ("", *self.conditions)
         ]
         frame = pd.DataFrame(cells, columns=[*TEXT, *NUMBERS, "file", "row"])
         # Folders are the user's private matter, and the file will be shared.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import InputError
 
-Table: TypeAlias = "str | PathLike[str] | pd.DataFrame"
+Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 TEXT = ("quantity", "reaction", "species", "gene", "parameter", "condition", "unit", "scale")
 NUMBERS = ("value", "sd", "gsd")
 

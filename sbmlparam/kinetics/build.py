@@ -154,7 +154,9 @@ class _Builder:
         if ("parameter", path) not in self.shared:
             uses = sum(key[0] == name for r in self.network.reactions for key in r.parameters)
             unique = not local or (uses == 1 and name not in self.taken)
-            variable = Variable(name if unique else self.new_id(owner, name), "parameter", j, -1, name)
+            variable = Variable(
+                name if unique else self.new_id(owner, name), "parameter", j, -1, name
+            )
             self.shared["parameter", path] = reference = self.constant(variable)
             self.laws.kept[reference] = path, self.network.reactions[j].parameters[name, local]
         reference = self.shared["parameter", path]
@@ -243,8 +245,13 @@ class _Builder:
             self.gradients(edge, reaction)
             reverse = Linear(haldane).plus(log_keq, -h)
             mean = reverse.plus(Linear({kcat: 1.0})).times(0.5)
-            for prefix, quantity, linear in (("kcatr", "kcat_reverse", reverse), ("kV", "kv", mean)):
-                self.derive(Variable(self.new_id(prefix, *names), quantity, j, -1, enzyme.id), linear)
+            for prefix, quantity, linear in (
+                ("kcatr", "kcat_reverse", reverse),
+                ("kV", "kv", mean),
+            ):
+                self.derive(
+                    Variable(self.new_id(prefix, *names), quantity, j, -1, enzyme.id), linear
+                )
         self.regulate(edge, enzyme, names)
         return edge
 
@@ -284,7 +291,9 @@ class _Builder:
             edge.bindings.append(Binding(kernel.TRANSFER, constant, constant))
         for quantity, modifier in enzyme.modifiers:
             level = self.once("E", (modifier,), Variable("", "modifier", j, enzyme=modifier), True)
-            constant = self.once("kcat", (modifier,), Variable("", quantity, j, -1, modifier), False)
+            constant = self.once(
+                "kcat", (modifier,), Variable("", quantity, j, -1, modifier), False
+            )
             self.register(
                 Variable(self.laws.constants[constant].id, quantity, j, -1, enzyme.id),
                 Linear({constant: 1.0}),

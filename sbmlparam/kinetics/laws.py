@@ -144,7 +144,9 @@ class Laws:
                 (self.at(r, condition), edge.forward.terms.get(r, 0.0), force.terms.get(r, 0.0))
                 for r in used
             ]
-            bindings += [(b.kind, entry[b.level], entry[b.constant], b.order) for b in edge.bindings]
+            bindings += [
+                (b.kind, entry[b.level], entry[b.constant], b.order) for b in edge.bindings
+            ]
             counts.append(len(used))
             signed.append(-1 if self.variable(edge.level).log else entry[edge.level])
             force_offset.append(force.offset)

@@ -92,13 +92,16 @@ class Network:
     # The compartment whose volume the fluxes refer to.
     cytosol: str = ""
     has_bounds: bool = False
-    # The file's units of concentration and time, in mM and s. They stay when a law is kept.
+    # A file keeps its units if it keeps laws or rules. They are given here in mM and s.
+    keeps_units: bool = False
     concentration_unit: float = 1.0
     time_unit: float = 1.0
     # The input's own id, where it differs from the SBML id.
     labels: dict[str, str] = field(default_factory=dict)
     # The priors and experiments of a Maud input, whose numbers carry no units.
     maud: dict[str, Any] | None = None
+    # The plain ids of reactions that an earlier run pruned, which carry no flux.
+    pruned: frozenset[str] = frozenset()
     assumptions: list[str] = field(default_factory=list)
 
     def label(self, sbml_id: str) -> str:

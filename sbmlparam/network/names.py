@@ -84,7 +84,9 @@ class Names:
 
     def missing(self, name: str) -> str:
         nearest = self.nearest(name)
-        return f"the model has no {self.kind} {name}" + (f" (nearest: {nearest})" if nearest else "")
+        return f"the model has no {self.kind} {name}" + (
+            f" (nearest: {nearest})" if nearest else ""
+        )
 
     def ambiguous(self, name: str, found: Iterable[int]) -> str:
         return f"{name} is ambiguous: it fits {listing(self.labels[k] for k in found)}"

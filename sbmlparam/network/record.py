@@ -11,6 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 import libsbml
 
 from ..errors import InputError, listing
+from .sbml import COBRA_PARAMETERS
 
 VERSION = 1
 _FAMILY = "urn:sbmlparam:annotation:"
@@ -28,7 +29,11 @@ class Record:
     condition: str = ""
     labels: dict[str, str] = field(default_factory=dict)
     maud: dict[str, Any] | None = None
-    # Every value that we wrote, by id; `reaction/parameter` for a kept law's local parameter.
+    # Whether an earlier posterior, which the sidecar holds, was the prior.
+    inherits: bool = False
+    # Reactions that --prune took out.
+    pruned: list[str] = field(default_factory=list)
+    # Every value that we wrote, by id; `reaction/parameter` for a local parameter.
     written: dict[str, float] = field(default_factory=dict)
     # What the input held in their place, where it held anything.
     given: dict[str, float] = field(default_factory=dict)
@@ -52,6 +57,13 @@ def law_xml(attributes: dict[str, str], parameters: list[dict[str, str]]) -> str
         f'<sbmlparam:law xmlns:sbmlparam="{NAMESPACE}" {spelled(attributes)}>'
         f"{children}</sbmlparam:law>"
     )
+
+
+def law_parameters(reaction: libsbml.Reaction) -> dict[str, str]:
+    """The role of each parameter of a law that we inserted, by id."""
+    node = _ours(reaction)
+    children = () if node is None else _children(node)
+    return {child.getAttrValue("id"): child.getAttrValue("role") for child in children}
 
 
 def digest(law: libsbml.KineticLaw) -> str:
@@ -87,14 +99,9 @@ def restore_input(
                 edited.append(f"the rate law of {reaction.getId()}")
             for child in _children(node):
                 name = child.getAttrValue("id")
-                if (local := law.getParameter(name)) is not None:
-                    if not _same(local.getValue(), float(child.getAttrValue("value"))):
-                        edited.append(name)
-                    law.removeLocalParameter(name) or law.removeParameter(name)
-            if law.getNumParameters() and law.getParameter("FLUX_VALUE"):
-                law.setMath(libsbml.parseL3Formula("FLUX_VALUE"))
-            elif law.getParameter("LOWER_BOUND"):
-                law.setMath(libsbml.parseL3Formula("LOWER_BOUND"))
+                law.removeLocalParameter(name) or law.removeParameter(name)
+            if holders := [name for name in COBRA_PARAMETERS if law.getParameter(name)]:
+                law.setMath(libsbml.parseL3Formula(holders[-1]))
             else:
                 reaction.unsetKineticLaw()
         for name in node.getAttrValue("modifiers").split():

@@ -49,7 +49,9 @@ def assign_roles(network: Network, settings: Settings) -> None:
 def is_outside(compartment: Compartment) -> bool:
     return bool(
         re.fullmatch(r"(c_)?(e|e0|ex|ext|out)", compartment.id.lower())
-        or re.search(r"extra|external|medium|outside", f"{compartment.id} {compartment.name}".lower())
+        or re.search(
+            r"extra|external|medium|outside", f"{compartment.id} {compartment.name}".lower()
+        )
     )
 
 

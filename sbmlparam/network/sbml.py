@@ -30,6 +30,10 @@ def read_network(document: libsbml.SBMLDocument, origin: str, replace_laws: bool
     """The network as the file states it; `assign_roles` completes it."""
     model = document.getModel()
     _refuse_unsupported(model, origin)
+    # They would override the steady state that the file is to start at.
+    if (assigned := model.getNumInitialAssignments()) and not document.expandInitialAssignments():
+        raise InputError(f"{origin}: its initial assignments cannot be evaluated")
+    model = document.getModel()
     units = model_units(model)
     compartments = {
         c.getId(): Compartment(c.getId(), c.getName(), _litres(model, c, units.volume))
@@ -47,7 +51,10 @@ def read_network(document: libsbml.SBMLDocument, origin: str, replace_laws: bool
         raise InputError(f"{origin}: the model has no reactions")
     _read_constraints(model, network, origin)
     _read_modifiers(model, network, index)
-    if network.keeps_laws:
+    network.keeps_units = network.keeps_laws or model.getNumRules() > 0
+    if assigned:
+        network.assumptions.append("Initial assignments were replaced by their values.")
+    if network.keeps_units:
         network.concentration_unit = units.substance / units.volume
         network.time_unit = units.time
     return network
@@ -208,7 +215,7 @@ def _kept_parameters(
             if name not in seen:
                 pending += [(inner, False) for inner in symbols_in(rule.getMath())]
             seen.add(name)
-        elif parameter and parameter.getValue() > 0 and not model.getInitialAssignment(name):
+        elif parameter and parameter.getValue() > 0:
             found[name, local is not None] = parameter.getValue()
     return found
 
@@ -218,7 +225,11 @@ def _read_constraints(model: libsbml.Model, network: Network, origin: str) -> No
     by_id = {r.id: r for r in network.reactions}
     values = {p.getId(): p.getValue() for p in model.getListOfParameters()}
     for element in model.getListOfReactions():
-        reaction, law, fbc = by_id[element.getId()], element.getKineticLaw(), element.getPlugin("fbc")
+        reaction, law, fbc = (
+            by_id[element.getId()],
+            element.getKineticLaw(),
+            element.getPlugin("fbc"),
+        )
         if fbc is not None and (fbc.isSetLowerFluxBound() or fbc.isSetUpperFluxBound()):
             network.has_bounds = True
             reaction.lower = values.get(fbc.getLowerFluxBound(), reaction.lower)

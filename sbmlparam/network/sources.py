@@ -33,6 +33,8 @@ class Source:
     is_sbml: bool = False
     labels: dict[str, str] = field(default_factory=dict)
     maud: dict[str, Any] | None = None
+    # The data that come with a built-in model.
+    data: list[Path] = field(default_factory=list)
 
     @property
     def origin(self) -> str:
@@ -111,7 +113,8 @@ def _builtin(name: str) -> Source:
     else:
         names = ", ".join(("threonine", *COBRA_MODELS))
         raise InputError(f"{name}: no such file, and no built-in model ({names})")
-    return Source(parse_sbml(read_text(path), name), name)
+    data = [path.with_name("data.csv")] if name == "threonine" else []
+    return Source(parse_sbml(read_text(path), name), name, data=data)
 
 
 def _from_cobra_file(path: Path) -> Source:

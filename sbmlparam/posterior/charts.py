@@ -83,7 +83,9 @@ class StateChart:
 
     def reach(self, z: Floats, change: Floats) -> float:
         force = self.affinity @ z + self.affinity_offset - LEAST_FORCE
-        fall = np.concatenate([-(self.affinity @ change) / force, -change[self.flux] / z[self.flux]])
+        fall = np.concatenate(
+            [-(self.affinity @ change) / force, -change[self.flux] / z[self.flux]]
+        )
         return min(1.0, 0.9 / fall.max(initial=1e-9))
 
     def move(self, z: Floats, step: Floats, change: Floats) -> Floats | None:
@@ -115,7 +117,11 @@ class ParameterChart:
         for c, condition in enumerate(problem.conditions):
             slopes, species = problem.engine.slopes(z, c).toarray(), condition.species(laws)
             responses = response(
-                condition.part, slopes[:, species], slopes[:, self.own], self.totals(z, c), z[species]
+                condition.part,
+                slopes[:, species],
+                slopes[:, self.own],
+                self.totals(z, c),
+                z[species],
             )
             columns = np.concatenate([np.arange(len(self.own)), self.pools[c]])
             for rows, values in zip((species, condition.fluxes(laws)), responses):
@@ -146,7 +152,9 @@ def directed_forces(problem: Problem) -> tuple[Floats, Sparse, Floats]:
     flux = [s.flux[laws.edges[e].reaction] for s in problem.setups for e in s.condition.edges]
     sign = np.sign(flux)[kernel.reversible]
     along = np.where(sign, -sign, 1.0)
-    matrix = sparse.diags_array(along) @ kernel.matrix(kernel.force, problem.size)[kernel.reversible]
+    matrix = (
+        sparse.diags_array(along) @ kernel.matrix(kernel.force, problem.size)[kernel.reversible]
+    )
     return sign, matrix, along * kernel.force_offset[kernel.reversible]
 
 

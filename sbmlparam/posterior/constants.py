@@ -26,9 +26,7 @@ _SAME_PRIOR = {
 _SCALE_SD = 30.0
 
 
-def energy_prior(
-    laws: Laws, energies: Energies, mean: Floats, settled: Collection[int]
-) -> Sparse:
+def energy_prior(laws: Laws, energies: Energies, mean: Floats, settled: Collection[int]) -> Sparse:
     """Write eQuilibrator's estimates into `mean`, and return their precision."""
     chosen = [
         k

@@ -27,7 +27,9 @@ class Factor:
 
     def _has_pattern_of(self, other: Sparse) -> bool:
         own = self._upper
-        return np.array_equal(own.indptr, other.indptr) and np.array_equal(own.indices, other.indices)
+        return np.array_equal(own.indptr, other.indptr) and np.array_equal(
+            own.indices, other.indices
+        )
 
     @cached_property
     def _parts(self) -> tuple[Ints, Ints, Floats, Floats, Ints]:

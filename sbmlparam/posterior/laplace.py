@@ -12,7 +12,7 @@ from .charts import ParameterChart, StateChart
 from .mode import find_mode
 from .problem import Problem
 from .repair import Repair, stabilise
-from .start import settled
+from .start import first_state, settled
 
 
 @dataclass(frozen=True)
@@ -42,23 +42,19 @@ def tolerance_of(problem: Problem) -> float:
     return 1e-5 * problem.free.sum() if problem.anchored else 1e-8
 
 
-def laplace(problem: Problem, starts: list[Floats]) -> Laplace:
-    """The best mode that is reached from any of the steady states `starts`."""
+def laplace(problem: Problem) -> Laplace:
+    z = first_state(problem)
     objective, tolerance = problem.objective, tolerance_of(problem)
     chart = chart_of(problem)
     stage("Fitting the steady states")
-    modes = []
-    for z in starts:
-        first = StateChart(problem) if problem.anchored else chart
-        if not problem.anchored:
-            z = settled(problem, _stable(problem, stabilise(problem, objective, z)).z)
-        # Far from the mode, good data would look like outliers.
-        rough = find_mode(replace(objective, convex=True), first, z, max(1000 * tolerance, 0.1))
-        mode = find_mode(objective, first, rough.z, tolerance)
-        if type(first) is not type(chart):
-            mode = find_mode(objective, chart, settled(problem, mode.z), tolerance, 20)
-        modes.append(mode._replace(iterations=mode.iterations + rough.iterations))
-    mode = min(modes, key=lambda found: found.value)
+    first = StateChart(problem) if problem.anchored else chart
+    if not problem.anchored:
+        z = settled(problem, _stable(problem, stabilise(problem, objective, z)).z)
+    # Far from the mode, good data would look like outliers.
+    rough = find_mode(replace(objective, convex=True), first, z, max(1000 * tolerance, 0.1))
+    mode = find_mode(objective, first, rough.z, tolerance)
+    if type(first) is not type(chart):
+        mode = find_mode(objective, chart, settled(problem, mode.z), tolerance, 20)
     stage("Checking stability")
     repair = _stable(problem, stabilise(problem, objective, mode.z))
     value = objective.value(repair.z)
@@ -72,7 +68,7 @@ def laplace(problem: Problem, starts: list[Floats]) -> Laplace:
         value,
         value - mode.value if repair.steps else 0.0,
         repair.steps,
-        mode.iterations,
+        rough.iterations + mode.iterations,
         mode.converged,
         list(repair.unstable),
     )

@@ -20,7 +20,9 @@ def add_measurements(rows: Rows, laws: Laws, observations: Observations, setup: 
     condition = setup.condition
     c, name = condition.index, condition.name
     concentrations, fluxes = laws.concentrations(c), laws.fluxes(c)
-    levels = {(laws.edges[e].reaction, laws.edges[e].enzyme): laws.edges[e].level for e in condition.edges}
+    levels = {
+        (laws.edges[e].reaction, laws.edges[e].enzyme): laws.edges[e].level for e in condition.edges
+    }
     idle = []
     for row in observations.of("concentration", "flux", "growth_rate", "enzyme", condition=name):
         if row.quantity == "concentration":
@@ -71,7 +73,8 @@ def _add_proteins(rows: Rows, laws: Laws, observations: Observations, setup: Set
     for genes, edges in sharing.items():
         sources = [row for gene in sorted(genes) for row in measured[gene]]
         share = {
-            gene: demand[genes] / total_demand[gene]
+            gene: demand[genes]
+            / total_demand[gene]
             * math.exp(sum(map(fitted_value, measured[gene])) / len(measured[gene]))
             for gene in genes
         }

@@ -1,6 +1,5 @@
 """Step 2: Gauss-Newton on equation 9, which is the iteration of equation 13."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -41,20 +40,26 @@ def find_mode(
         factor = Factor(curvature + ridge, factor)
         step = -factor.solve(gradient)
         promise = -float(gradient @ step)
-        tick(f"iteration {iteration}, −ln posterior {value:.1f}")
+        tick(f"iteration {iteration}, −ln posterior {value:.1f}, {promise:.2g} to gain")
         if abs(promise) < tolerance and damping < 0.01:
             return Mode(z, value, iteration, True)
         change = tangent @ step
         share = reach = chart.reach(z, change)
         for _ in range(12):
             trial = chart.move(z, share * step, share * change)
-            if trial is not None and (new := objective.value(trial)) < value - 0.1 * share * promise:
+            if (
+                trial is not None
+                and (new := objective.value(trial)) < value - 0.1 * share * promise
+            ):
                 z, value = trial, new
                 break
             share /= 2.5
         else:
             if damping > 1e3 or abs(promise) < tolerance:
                 return Mode(z, value, iteration, abs(promise) < max(tolerance, 0.01))
-        if os.environ.get("DBG"): print(iteration, round(value,3), f"{promise:.3g} reach {reach:.3g} share {share:.3g} damp {damping:.3g}")
-        damping = max(5 * damping, 0.01) if share < 0.3 * min(1.0, 10 * reach) and share < reach else damping / 5
+        damping = (
+            max(5 * damping, 0.01)
+            if share < 0.3 * min(1.0, 10 * reach) and share < reach
+            else damping / 5
+        )
     return Mode(z, value, most, False)

@@ -108,7 +108,9 @@ class _Metric:
         rows = objective.linearise(z).rows
         jacobian = rows[:, self.index] + rows[:, problem.levels] @ follow
         precision = objective.gaussian.precision[self.index][:, self.index]
-        self.factor = Factor(precision + jacobian.T @ jacobian + 0.05 * sparse.eye_array(len(self.index)))
+        self.factor = Factor(
+            precision + jacobian.T @ jacobian + 0.05 * sparse.eye_array(len(self.index))
+        )
         self.size = len(z)
 
     def step(self, gradients: Floats) -> Floats:

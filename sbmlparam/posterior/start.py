@@ -20,10 +20,9 @@ from .terms import TOTAL, Features, Terms
 _MARGIN = 0.5
 
 
-def first_state(problem: Problem, guess: Floats | None = None) -> Floats:
-    """`guess` says where to look for concentrations that have no prior."""
+def first_state(problem: Problem) -> Floats:
     stage("Finding a first steady state")
-    z = problem.gaussian.mean.copy() if guess is None else guess.copy()
+    z = problem.gaussian.mean.copy()
     if problem.laws.network.keeps_laws:
         return settled(problem, _at_measured_levels(problem, z), follow=True)
     z = _driven(problem, z)

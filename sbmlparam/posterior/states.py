@@ -191,6 +191,8 @@ class StatePriors:
                 if (side := sign * pool > 0).any():
                     terms[self.rows.total(dict(zip(places[side], np.abs(pool[side]))))] = sign
                     target += sign * math.log(np.abs(pool[side]) @ start[side])
-            stated = all(self.laws.network.species[i].concentration >= 0 for i in part.species[pool != 0])
+            stated = all(
+                self.laws.network.species[i].concentration >= 0 for i in part.species[pool != 0]
+            )
             tight = stated and not measured & set(part.species[pool != 0].tolist())
             self.rows.add(Row(terms, target, (0.5 if self.informed else 0.01) if tight else 2.0))

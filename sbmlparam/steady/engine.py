@@ -43,7 +43,9 @@ class Engine(Protocol):
 class KernelEngine:
     def __init__(self, laws: Laws, conditions: Sequence[Condition]) -> None:
         self.laws, self.conditions = laws, conditions
-        self.kernel = laws.kernel([(e, c.index, c.temperature) for c in conditions for e in c.edges])
+        self.kernel = laws.kernel(
+            [(e, c.index, c.temperature) for c in conditions for e in c.edges]
+        )
         self.system = self._system()
         largest = max(len(c.part.species) for c in conditions)
         self.work = workspace(allocate(self.kernel), largest)

@@ -75,7 +75,6 @@ class Totals:
     def residual(self, x: Floats) -> tuple[Floats, Floats]:
         """The left sides less the right, and their derivatives in x."""
 
-
         residual, slopes = np.zeros(len(self.pools)), np.zeros(self.pools.shape)
         pool_equations(self.pools, self.numbers, np.exp(x), residual, slopes)
         return residual, slopes

@@ -26,7 +26,9 @@ class Dynamics:
         if not self.rank:
             return np.zeros(0, dtype=complex)
         # Rates span fifteen orders of magnitude. Inverting about their middle resolves both ends.
-        rates = (np.abs(np.diag(self.jacobian))[: self.rank] / self.amounts[: self.rank]).clip(1e-12)
+        rates = (np.abs(np.diag(self.jacobian))[: self.rank] / self.amounts[: self.rank]).clip(
+            1e-12
+        )
         shift = float(np.sqrt(rates.min() * min(rates.max(), 1e9)))
         mass = np.diag(self.amounts)
         inverse = solve_scaled(self.jacobian - shift * mass, mass[:, : self.rank])[: self.rank]

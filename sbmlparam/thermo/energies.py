@@ -50,7 +50,9 @@ def formation_energies(network: Network, settings: Settings) -> Energies:
         mean += [c.transform(places[network.cytosol], temperature) for c in found.values()]
         covariance = root @ root.T + _CELL_ERROR**2 * np.eye(len(found))
     if implicit is not None:
-        water = estimates([implicit])[0][0] + implicit.transform(places[network.cytosol], temperature)
+        water = estimates([implicit])[0][0] + implicit.transform(
+            places[network.cytosol], temperature
+        )
     column = {name: k for k, name in enumerate(names)}
     member = from_rows(
         [{column[s.compound]: 1.0} if s.compound in column else {} for s in network.species],

@@ -1,0 +1,158 @@
+"""nutpie's NUTS on any log density, run until it has converged."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..arrays import Floats, floats
+from ..errors import JobError
+from ..progress import stage
+
+CHAINS = 4
+MOST_RHAT, LEAST_ESS, MOST_DIVERGENT = 1.01, 400, 0.005
+_STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "n_steps": "n_steps",
+    "depth": "tree_depth",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+}
+
+
+class Target(Protocol):
+    """A log density in coordinates u in which it is roughly standard normal."""
+
+    dimension: int
+
+    def chain(self) -> Callable[[Floats], tuple[float, Floats]]:
+        """A function, for one chain's use, from u to the log density and its gradient."""
+
+    def parameters(self, u: Floats) -> Floats:
+        """The sampled parameters for rows of u. Convergence is judged on them."""
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Arrays by chain and draw."""
+
+    positions: Floats
+    parameters: Floats
+    statistics: dict[str, Any]
+    rhat: float
+    ess: float
+
+    @property
+    def divergences(self) -> int:
+        return int(self.statistics["diverging"].sum())
+
+    @property
+    def converged(self) -> bool:
+        few = self.divergences <= MOST_DIVERGENT * self.statistics["diverging"].size
+        return self.rhat < MOST_RHAT and self.ess >= LEAST_ESS and few
+
+    @property
+    def account(self) -> str:
+        chains, draws = self.positions.shape[:2]
+        return (
+            f"{chains} chains of {draws} draws {'agree' if self.rhat < MOST_RHAT else 'disagree'} "
+            f"(largest R-hat {self.rhat:.3f}, wanted below {MOST_RHAT}), are worth at least "
+            f"{self.ess:.0f} independent draws (bulk ESS, wanted {LEAST_ESS}), and had "
+            f"{self.divergences} divergences"
+        )
+
+
+def sample(
+    target: Target,
+    seed: int,
+    draws: int | None = None,
+    usual_draws: int = 1000,
+    tune: int = 400,
+    accept: float = 0.85,
+    workers: int | None = None,
+) -> Chains:
+    """A run that has not converged is repeated with more care, and then fails.
+
+    Only the default number of draws grows; a number that the user gave stays.
+    """
+    count = draws or usual_draws
+    for attempt in range(3):
+        stage(f"Sampling {CHAINS} chains of {count} draws" + " with more care" * bool(attempt))
+        chains = run_chains(target, seed + attempt, count, tune, accept, workers)
+        if chains.converged:
+            return chains
+        if chains.divergences:
+            accept, tune = 1 - (1 - accept) / 3, 2 * tune
+        elif draws:
+            break
+        count = draws or count * (1 + (chains.rhat >= MOST_RHAT or chains.ess < LEAST_ESS))
+    raise JobError(
+        f"the sampler did not converge: {chains.account}. Ask for more --draws, or give priors "
+        "or data for what is least known."
+    )
+
+
+def run_chains(
+    target: Target, seed: int, draws: int, tune: int, accept: float, workers: int | None = None
+) -> Chains:
+    with warnings.catch_warnings(action="ignore"):
+        import arviz
+        import nutpie
+        import xarray
+        from nutpie.compiled_pyfunc import from_pyfunc
+
+    model = from_pyfunc(
+        target.dimension,
+        target.chain,
+        lambda *_: lambda u: {"u": u.copy()},
+        [np.dtype(float)],
+        [(target.dimension,)],
+        ["u"],
+        make_initial_point_fn=lambda seed: _start(target, seed),
+    )
+    running = nutpie.sample(
+        model,
+        draws=draws,
+        tune=tune,
+        chains=CHAINS,
+        cores=workers,
+        seed=seed,
+        target_accept=accept,
+        progress_bar=False,
+        save_warmup=False,
+        # Blocking, nutpie would answer Ctrl-C with a shortened run.
+        blocking=False,
+    )
+    try:
+        trace = running.wait()
+    except RuntimeError as error:
+        raise JobError(f"the sampler could not start: {error}") from error
+    except BaseException:
+        running.cancel()
+        raise
+    positions = floats(trace.posterior["u"])
+    flat = target.parameters(positions.reshape(-1, target.dimension))
+    parameters = flat.reshape(CHAINS, draws, -1)
+    dataset = xarray.Dataset({"p": (("chain", "draw", "id"), parameters)})
+    return Chains(
+        positions,
+        parameters,
+        {ours: np.asarray(trace.sample_stats[theirs]) for theirs, ours in _STATISTICS.items()},
+        float(np.max(arviz.rhat(dataset)["p"].values)),
+        float(np.min(arviz.ess(dataset)["p"].values)),
+    )
+
+
+def _start(target: Target, seed: int) -> Floats:
+    """A dispersed point, drawn towards the mode until its density is reasonable."""
+    u = np.random.default_rng(seed).standard_normal(target.dimension)
+    floor = target.chain()(0 * u)[0] - 2 * target.dimension - 10
+    for _ in range(20):
+        if target.chain()(u)[0] > floor:
+            break
+        u *= 0.6
+    return u

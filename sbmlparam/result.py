@@ -1,0 +1,129 @@
+"""A saved fit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Floats
+from .errors import InputError, JobError, listing
+from .inputs import Inputs, read_inputs
+from .kinetics.laws import Laws
+from .network.sources import Source, parse_sbml, read_text, stem
+from .output.files import companion, recover
+from .output.sbml import KineticModel
+from .output.summary import summary
+from .posterior.ensemble import draw_ensemble
+from .posterior.posterior import Posterior
+from .posterior.problem import Problem
+from .posterior.readout import describe
+from .posterior.sidecar import unpack
+
+
+class Fit:
+    """The posterior of a model, as `convert`, `fit` and `load` return it."""
+
+    def __init__(self, path: Path, posterior: Posterior, sbml: str) -> None:
+        self.path, self.posterior = path, posterior
+        # The model with all its reactions, also where the file was pruned.
+        self._sbml = sbml
+
+    @property
+    def conditions(self) -> list[str]:
+        return list(self.posterior.facts["conditions"])
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """The table of OUT.estimates.csv."""
+        return self.posterior.estimates.reset_index(drop=True)
+
+    @property
+    def compared(self) -> pd.DataFrame:
+        """Measured against fitted, with `conflict` marking the rows that the fit cannot meet."""
+        return self.posterior.tables["compared"]
+
+    @property
+    def unused(self) -> pd.DataFrame:
+        """The rows of data that were left out, each with its cause."""
+        return self.posterior.tables["unused"]
+
+    @property
+    def summary(self) -> str:
+        return summary(self.posterior)
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def covariance(self, ids: Sequence[str]) -> pd.DataFrame:
+        """Of the natural logarithms, except for energies and fluxes. `id@condition` is a state."""
+        ids = [ids] if isinstance(ids, str) else list(ids)
+        block = self.posterior.covariance(self.posterior.locate(ids))
+        return pd.DataFrame(block, index=ids, columns=ids)
+
+    def valid_draws(
+        self, count: int, seed: int = 0, workers: int | None = None, scheduler: str | None = None
+    ) -> Floats:
+        """Rows of z that are steady and stable: the stored draws, or new ones if they are too few."""
+        stored = self.posterior.draws
+        if stored is not None and len(stored) >= count:
+            return stored[np.sort(np.random.default_rng(seed).permutation(len(stored))[:count])]
+        return draw_ensemble(
+            self.problem, self.posterior.state, count, seed, workers, scheduler
+        ).draws
+
+    def source(self) -> Source:
+        return Source(parse_sbml(self._sbml, str(self.path)), stem(self.path), self.path)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return read_inputs(self.source())
+
+    @cached_property
+    def laws(self) -> Laws:
+        laws = self.inputs.laws
+        ids = describe(laws, [], len(laws.constants), 1.0)[0].index[: len(laws.constants)]
+        state = [f"{v.id}@{self.conditions[0]}" for v in laws.state]
+        if [*ids, *state] != list(self.posterior.labels.index[: laws.size(1)]):
+            raise JobError(f"{self.path}: its sidecar has other parameters than its rate laws")
+        return laws
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.inputs.problem(self.posterior.earlier)
+
+    def condition_index(self, name: str | None) -> int:
+        """The written condition, unless another is named."""
+        name = name or self.posterior.facts["condition"]
+        if name not in self.conditions:
+            raise InputError(f"the fit has no condition {name}; it has {listing(self.conditions)}")
+        return self.conditions.index(name)
+
+    def temperature(self, c: int) -> float:
+        return self.posterior.facts["temperatures"][c]
+
+    def kinetic_model(self, condition: str | None = None, for_engine: bool = False) -> KineticModel:
+        """The SBML at the steady state of a condition; `move` puts it at another z."""
+        c = self.condition_index(condition)
+        record = replace(self.inputs.record(), condition=self.conditions[c])
+        estimates = None if for_engine else self.posterior.estimates
+        model = KineticModel(self.inputs.source.document, self.laws, record, estimates, for_engine)
+        self.move(model, self.posterior.state, c)
+        return model
+
+    def move(self, model: KineticModel, z: Floats, c: int) -> None:
+        model.set(self.laws.one_condition(z, c), self.temperature(c), self.conditions[c])
+
+
+def load(path: "str | PathLike[str] | Fit") -> Fit:
+    """Open a saved fit: its SBML file, with the sidecar beside it."""
+    if isinstance(path, Fit):
+        return path
+    path = Path(path)
+    recover(path)
+    text = read_text(path)
+    posterior, unpruned = unpack(companion(path, "posterior.npz"), text)
+    return Fit(path, posterior, unpruned or text)

@@ -1,0 +1,39 @@
+"""Print every benchmark beside its target: python -m tests.benchmarks [NAME ...]
+
+A benchmark is a function `bench_*(folder)` in a module here that yields Results.
+"""
+
+import importlib
+import pkgutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def benchmarks(wanted):
+    for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if found.name != "__main__":
+            module = importlib.import_module(f"{__package__}.{found.name}")
+            for name, function in vars(module).items():
+                title = f"{found.name}.{name.removeprefix('bench_')}"
+                if name.startswith("bench_") and (not wanted or any(w in title for w in wanted)):
+                    yield title, function
+
+
+def line(result):
+    limits = (("≥", result.at_least), ("≤", result.at_most))
+    target = " and ".join(f"{sign} {limit:g}" for sign, limit in limits if limit is not None)
+    verdict = f"target {target}: {'met' if result.met else 'MISSED'}" if target else "no target"
+    return f"  {result.name}: {result.value:.3g} ({verdict}) {result.detail}"
+
+
+for title, function in benchmarks(sys.argv[1:]):
+    print(title, flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for result in function(Path(folder)):
+                print(line(result), flush=True)
+        except pytest.skip.Exception as reason:
+            print(f"  skipped: {reason}")
