@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import libsbml
 
+from ..errors import JobError, listing
 from ..network.model import Network
 from ..network.record import law_parameters
 from ..network.sbml import symbols_in
@@ -50,6 +51,15 @@ def load_active(
     if len(running) < len(network.reactions):
         document = _extract(document, [network.reactions[j].id for j in running])
     return Simulator(document, network), Part.of(network, running)
+
+
+def confirm(document: libsbml.SBMLDocument, network: Network) -> tuple[Simulator, Part]:
+    """Load the active part of a file that must start at a steady state."""
+    simulator, part = load_active(document, network, running_reactions(document, network))
+    if len(unsteady := simulator.unsteady(part)):
+        names = listing(network.label(network.species[i].id) for i in unsteady)
+        raise JobError(f"libRoadRunner does not find the fitted state steady for {names}")
+    return simulator, part
 
 
 def _extract(document: libsbml.SBMLDocument, reactions: Collection[str]) -> libsbml.SBMLDocument:
