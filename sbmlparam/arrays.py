@@ -47,3 +47,10 @@ def combine(*parts: tuple[float, Mapping[int, float]]) -> dict[int, float]:
         for column, value in row.items():
             total[column] = total.get(column, 0.0) + weight * value
     return {column: value for column, value in total.items() if value}
+
+
+def scale_rows(factors: Floats, matrix: Sparse) -> Sparse:
+    """diag(factors) · matrix, with the matrix's pattern kept."""
+    scaled = sparse.csr_array(matrix, copy=True)
+    scaled.data *= np.repeat(factors, np.diff(scaled.indptr))
+    return scaled

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .data.joint import Joint
 from .data.match import observe
 from .data.observations import Observations, from_csv
 from .data.regulation import declare_regulation
@@ -15,6 +16,7 @@ from .errors import listing
 from .kinetics.build import build_laws
 from .kinetics.laws import Laws
 from .network.model import Network
+from .network.names import Names
 from .network.record import Record, read_record, restore_input
 from .network.roles import assign_roles
 from .network.sbml import read_network
@@ -38,6 +40,7 @@ class Inputs:
     observations: Observations
     # Whether the model is an earlier fit that had a posterior as its prior.
     inherits: bool = False
+    joint: list[Joint] = field(default_factory=list)
 
     @cached_property
     def energies(self) -> Energies:
@@ -64,7 +67,7 @@ class Inputs:
 
             problem = pose_maud(self.laws, self.observations, earlier)
         else:
-            problem = pose(self.laws, set_up(self.laws, *parts), *parts, earlier)
+            problem = pose(self.laws, set_up(self.laws, *parts), *parts, earlier, self.joint)
         if engine == "roadrunner" or self.network.keeps_laws:
             model = KineticModel(self.source.document, self.laws, self.record(), for_engine=True)
             model.set(
@@ -104,12 +107,14 @@ class Inputs:
             )
         if pools := len(problem.conditions[0].part.relations):
             lines.append(f"{pools} conserved moieties keep their totals.")
+        lines += [f"The constants of {j.reaction} follow the mechanism {j.file}." for j in self.joint]
         return lines + network.assumptions
 
     def record(self) -> Record:
         return Record(
             asdict(self.settings),
             self.observations.to_csv(),
+            joint=[asdict(measured) for measured in self.joint],
             labels=self.network.labels,
             maud=self.network.maud,
             inherits=self.inherits,
@@ -124,6 +129,7 @@ def read_inputs(
     only: Collection[str] = (),
     fresh: bool = False,
     replace_laws: bool = False,
+    joint: Sequence[Joint] = (),
 ) -> Inputs:
     """A file that we wrote is taken back to its input, and brings its settings and data along."""
     stage("Reading the model and the data")
@@ -139,9 +145,10 @@ def read_inputs(
     if source.maud is None:
         assign_roles(network, settings)
     else:
-        from .network.maud import apply_maud
+        from .network.maud import apply_maud, train_only
 
         apply_maud(network, source.maud)
+        only = train_only(source.maud, only)
     earlier = from_csv(record.data) if record and record.data and not fresh else None
     tables = [read_table(table) for table in data]
     observations = observe(tables, network, settings, only, earlier)
@@ -149,4 +156,9 @@ def read_inputs(
     declare_regulation(network, observations)
     open_closed_network(network, observations, settings)
     inherits = record is not None and record.inherits and not fresh
-    return Inputs(source, network, settings, observations, inherits)
+    # A reaction has one mechanism, and a later one replaces the earlier.
+    stored = [Joint(**fields) for fields in record.joint] if record and not fresh else []
+    names = Names.of_reactions(network)
+    stored = [measured for measured in stored if names.find(measured.reaction)]
+    latest = {names.require(j.reaction, j.file): j for j in (*stored, *joint)}
+    return Inputs(source, network, settings, observations, inherits, list(latest.values()))

@@ -162,10 +162,11 @@ def with_levels(problem: Problem, z: Floats, wanted: Floats | None = None) -> Fl
     """z with the levels at which each edge runs at `wanted`, by default its reaction's flux."""
     engine, z = problem.kernel_engine, z.copy()
     wanted = z[engine.system.flux] if wanted is None else wanted
-    signed = engine.kernel.signed >= 0
+    free = problem.free[problem.levels]
+    signed = (engine.kernel.signed >= 0) & free
     with np.errstate(all="ignore"):
         ratio = wanted / rates(engine.kernel, z).rate
-        moves = (wanted != 0) & ~signed
+        moves = (wanted != 0) & free & ~signed & (problem.anchored | (ratio > 0))
         z[problem.levels[moves]] += np.log(ratio[moves])
     z[problem.levels[signed]] *= np.nan_to_num(ratio[signed], nan=1.0)
     return z

@@ -7,11 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Sparse, ints, selection
+from ..data.joint import Joint
 from ..data.observations import Observation, Observations
 from ..data.quantities import QUANTITIES
 from ..data.regulation import enzyme_of
 from ..data.uncertainty import fitted_value
+from ..errors import InputError
 from ..kinetics.laws import Edge, Laws, Linear
+from ..network.names import Names
 from ..settings import Settings
 from ..thermo.energies import Energies
 from .terms import TAIL, Row, Rows
@@ -88,6 +91,29 @@ def constant_data(rows: Rows, laws: Laws, observations: Observations) -> None:
             observations.leave_out([row], f"no rate law depends on this {row.quantity}")
         else:
             _add(rows, found[1], fitted_value(row), row.error, TAIL).sources.append(row)
+
+
+def joint_data(rows: Rows, laws: Laws, joint: Joint) -> None:
+    """Correlated measurements, as independent combinations of them."""
+    network = laws.network
+    j = Names.of_reactions(network).require(joint.reaction, joint.file)
+    reaction = network.reactions[j]
+    members = {i: n for i, n in reaction.stoichiometry.items() if not network.species[i].solvent}
+    if sorted(members.values()) != [-1, 1] or reaction.law not in ("convenience", "thermokinetic"):
+        raise InputError(
+            f"{joint.file}: a mechanism fits a reversible enzyme with one substrate and one "
+            f"product and a law of ours, which {joint.reaction} is not"
+        )
+    sides = {"": -1} | {"product" if n > 0 else "substrate": i for i, n in members.items()}
+    measured = [
+        laws.lookup[name, j, sides[side], "" if name == "keq" else reaction.enzymes[0].id][1]
+        for name, side in joint.quantities
+    ]
+    for weights in np.linalg.inv(np.linalg.cholesky(joint.covariance)):
+        combined = Linear({})
+        for weight, linear in zip(weights, measured):
+            combined = combined.plus(linear, weight)
+        _add(rows, combined, weights @ joint.mean, 1.0)
 
 
 def _key(row: Observation, laws: Laws) -> tuple[str, int, int, str]:

@@ -23,7 +23,8 @@ def add_measurements(rows: Rows, laws: Laws, observations: Observations, setup: 
     levels = {
         (laws.edges[e].reaction, laws.edges[e].enzyme): laws.edges[e].level for e in condition.edges
     }
-    idle = []
+    # Maud's errors are normal throughout.
+    idle, tail = [], TAIL if laws.network.maud is None else math.inf
     for row in observations.of("concentration", "flux", "growth_rate", "enzyme", condition=name):
         if row.quantity == "concentration":
             terms = {rows.total({concentrations[i]: n for i, n in row.species.items()}): 1.0}
@@ -40,7 +41,7 @@ def add_measurements(rows: Rows, laws: Laws, observations: Observations, setup: 
                 continue
             terms = {rows.feature(MAGNITUDE, terms): 1.0} if row.scale else terms
         terms |= _scale(laws, row)
-        rows.add(Row(terms, fitted_value(row), row.error, TAIL, sources=[row]))
+        rows.add(Row(terms, fitted_value(row), row.error, tail, sources=[row]))
     observations.leave_out(idle, "the reaction carries no flux in this condition")
     _add_proteins(rows, laws, observations, setup)
 

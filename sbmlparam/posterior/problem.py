@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints, Mask, Sparse, ints, selection
+from ..data.joint import Joint
 from ..data.observations import Observations
+from ..errors import InputError
 from ..kinetics.laws import Laws
 from ..progress import stage
 from ..settings import Settings
@@ -16,7 +18,7 @@ from ..steady.engine import Condition, Engine, KernelEngine
 from ..thermo.energies import Energies
 from .balancing import Elimination, Gaussian, balance
 from .conditions import Setup, is_anchored
-from .constants import constant_data, constant_priors, energy_prior
+from .constants import constant_data, constant_priors, energy_prior, joint_data
 from .measurements import add_measurements
 from .objective import Objective
 from .states import StatePriors
@@ -136,18 +138,12 @@ def pose(
     settings: Settings,
     energies: Energies,
     earlier: Earlier | None = None,
+    joint: Sequence[Joint] = (),
 ) -> Problem:
     """Gather priors and data, and do step 1."""
     stage("Balancing the constants")
-    size = laws.size(len(setups))
-    inherited = _places(laws, earlier, size)
-    size = max(size, inherited.max(initial=0) + 1)
-    base, settled = np.zeros(size), set(inherited.tolist())
-    precision = energy_prior(laws, energies, base, settled)
-    if earlier is not None:
-        base[inherited] = earlier.mean
-        scatter = selection(inherited, size)
-        precision = precision + scatter @ earlier.precision @ scatter.T
+    base, precision, settled = inherit(laws, earlier, len(setups))
+    precision, size = precision + energy_prior(laws, energies, base, settled), len(base)
     linear, rows = Rows(size), Rows(size)
     fluxes = [setup.flux for setup in setups] if is_anchored(laws.network) else []
     constant_priors(linear, laws, settings, energies, fluxes, base, settled)
@@ -159,6 +155,8 @@ def pose(
     prior = gaussian = first_posterior(start, linear)
     count = len(linear.rows)
     constant_data(linear, laws, observations)
+    for measured in joint:
+        joint_data(linear, laws, measured)
     if len(linear.rows) > count:
         gaussian = first_posterior(start, linear, prior.support)
     return Problem(laws, setups, prior, gaussian, linear, rows, states.copies, states.media)
@@ -172,11 +170,15 @@ def first_posterior(start: Gaussian, linear: Rows, free: Ints | None = None) -> 
     return balance(start, terms, mask)
 
 
-def _places(laws: Laws, earlier: Earlier | None, size: int) -> Ints:
-    """Where each coordinate of the earlier posterior goes in z."""
+def inherit(laws: Laws, earlier: Earlier | None, conditions: int) -> tuple[Floats, Sparse, set[int]]:
+    """A mean and a precision over z from an earlier posterior, and the entries that it covers."""
+    size = laws.size(conditions)
     if earlier is None:
-        return ints([])
+        return np.zeros(size), sparse.csr_array((size, size)), set()
     ours = {variable.id: k for k, variable in enumerate(laws.constants)}
     places = ints([ours.get(name, -1) for name in earlier.ids])
+    if (places < 0).all():
+        raise InputError("the fit given as --prior shares no constant with this model")
     places[places < 0] = size + np.arange((places < 0).sum())
-    return places
+    scatter = selection(places, max(size, places.max() + 1))
+    return scatter @ earlier.mean, scatter @ earlier.precision @ scatter.T, set(places.tolist())

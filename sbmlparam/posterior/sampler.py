@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Floats, floats
+from ..arrays import Floats, Ints, floats
 from ..errors import JobError
 from ..progress import stage
 
@@ -55,6 +55,14 @@ class Chains:
         few = self.divergences <= MOST_DIVERGENT * self.statistics["diverging"].size
         return self.rhat < MOST_RHAT and self.ess >= LEAST_ESS and few
 
+    def keeping(self, draws: Ints) -> "Chains":
+        """Only some draws, by chain, with the diagnostics of those."""
+        if draws.shape == self.positions.shape[:2]:
+            return self
+        chain = np.arange(len(draws))[:, None]
+        statistics = {name: values[chain, draws] for name, values in self.statistics.items()}
+        return _diagnosed(self.positions[chain, draws], self.parameters[chain, draws], statistics)
+
     @property
     def account(self) -> str:
         chains, draws = self.positions.shape[:2]
@@ -100,9 +108,7 @@ def run_chains(
     target: Target, seed: int, draws: int, tune: int, accept: float, workers: int | None = None
 ) -> Chains:
     with warnings.catch_warnings(action="ignore"):
-        import arviz
         import nutpie
-        import xarray
         from nutpie.compiled_pyfunc import from_pyfunc
 
     model = from_pyfunc(
@@ -136,15 +142,17 @@ def run_chains(
         raise
     positions = floats(trace.posterior["u"])
     flat = target.parameters(positions.reshape(-1, target.dimension))
-    parameters = flat.reshape(CHAINS, draws, -1)
+    statistics = {ours: np.asarray(trace.sample_stats[name]) for name, ours in _STATISTICS.items()}
+    return _diagnosed(positions, flat.reshape(CHAINS, draws, -1), statistics)
+
+
+def _diagnosed(positions: Floats, parameters: Floats, statistics: dict[str, Any]) -> Chains:
+    import arviz
+    import xarray
+
     dataset = xarray.Dataset({"p": (("chain", "draw", "id"), parameters)})
-    return Chains(
-        positions,
-        parameters,
-        {ours: np.asarray(trace.sample_stats[theirs]) for theirs, ours in _STATISTICS.items()},
-        float(np.max(arviz.rhat(dataset)["p"].values)),
-        float(np.min(arviz.ess(dataset)["p"].values)),
-    )
+    rhat, ess = np.max(arviz.rhat(dataset)["p"].values), np.min(arviz.ess(dataset)["p"].values)
+    return Chains(positions, parameters, statistics, float(rhat), float(ess))
 
 
 def _start(target: Target, seed: int) -> Floats:

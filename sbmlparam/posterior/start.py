@@ -32,7 +32,7 @@ def first_state(problem: Problem) -> Floats:
     engine = problem.kernel_engine
     flux = engine.system.flux
     isoenzymes = np.bincount(flux)[flux]
-    z[problem.levels[engine.kernel.signed >= 0]] = 1.0
+    z[problem.levels[(engine.kernel.signed >= 0) & problem.free[problem.levels]]] = 1.0
     z = with_levels(problem, z, z[flux] / isoenzymes)
     return z if problem.anchored else settled(problem, z)
 

@@ -184,13 +184,8 @@ class StatePriors:
 
     def _totals(self, setup: Setup, measured: set[int]) -> None:
         part, places = setup.condition.part, setup.condition.species(self.laws)
-        start = np.exp(self.base[places]).clip(1e-12)
         for pool in part.pools:
-            terms, target = {}, 0.0
-            for sign in (1.0, -1.0):
-                if (side := sign * pool > 0).any():
-                    terms[self.rows.total(dict(zip(places[side], np.abs(pool[side]))))] = sign
-                    target += sign * math.log(np.abs(pool[side]) @ start[side])
+            terms, target = self.rows.pool(places, pool), Rows.pool_value(pool, self.base[places])
             stated = all(
                 self.laws.network.species[i].concentration >= 0 for i in part.species[pool != 0]
             )

@@ -74,6 +74,16 @@ class Rows:
         """The column of ln Σ coefficient · exp(z)."""
         return next(iter(terms)) if list(terms.values()) == [1.0] else self.feature(TOTAL, terms)
 
+    def pool(self, places: Ints, pool: Floats) -> dict[int, float]:
+        """The terms of a moiety's log total, or of the log ratio of its two sides."""
+        sides = {sign: sign * pool > 0 for sign in (1.0, -1.0) if (sign * pool > 0).any()}
+        return {self.total(dict(zip(places[s], np.abs(pool[s])))): sign for sign, s in sides.items()}
+
+    @staticmethod
+    def pool_value(pool: Floats, x: Floats) -> float:
+        amounts = pool * np.exp(x).clip(1e-12)
+        return math.log((amounts.clip(0).sum() or 1.0) / (-amounts.clip(max=0).sum() or 1.0))
+
     def features(self) -> Features:
         matrix = from_rows([dict(terms) for _, terms, _ in self._features], self.size)
         kinds, offsets = ([key[k] for key in self._features] for k in (0, 2))

@@ -236,3 +236,14 @@ def _store_fluxes(system: System, c: int, z: Floats, work: Workspace) -> None:
             if system.reads[k] >= 0:
                 rate += work.rates.slope[k] * max(work.step[system.reads[k]], -1.0)
         z[system.flux[e]] += rate
+
+
+@compiled
+def balance_slopes(system: System, c: int, draws: Floats, work: Workspace) -> Floats:
+    """For each row of `draws`, the independent balances' derivatives in log concentrations."""
+    n, rank = system.species_start[c + 1] - system.species_start[c], system.rank[c]
+    found, none = np.empty((len(draws), rank, n)), np.zeros((0, 3))
+    for k in range(len(draws)):
+        _linearise(system, c, draws[k], none, none, work)
+        found[k] = work.jacobian[:rank, :n]
+    return found

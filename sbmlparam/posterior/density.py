@@ -1,0 +1,217 @@
+"""The compiled log posterior and its gradient, in the coordinates that NUTS moves in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..kinetics.kernel import Kernel, Rates, compiled, evaluate
+from ..steady.solver import System, Workspace, settle, solve_transposed
+from .objective import Compiled, Csr, Scratch, add_product, add_transposed, objective_gradient
+
+# Newton stops after a step this small, which leaves an error near its square.
+_TOLERANCE = 2e-4
+
+
+class Shear(NamedTuple):
+    """Straightens the ridges along which saturation is traded against turnover.
+
+    The curved part of each edge's log saturation, at the mode's state, is taken out of the
+    turnover numbers and levels. They do not enter saturation, so volume is preserved.
+    """
+
+    kernel: Kernel
+    rates: Rates
+    reference: Floats
+    log_rate: Floats
+    log_slope: Floats
+    # From each edge's curved part to the coordinates.
+    mix: Csr
+    curved: Floats
+
+
+class ParameterSpace(NamedTuple):
+    """θ = centre + root·u. The steady state is solved, and differentiated implicitly."""
+
+    system: System
+    work: Workspace
+    objective: Compiled
+    scratch: Scratch
+    shear: Shear
+    centre: Floats
+    root: Floats
+    own: Ints
+    pool_start: Ints
+    pools: Floats
+    numbers: Floats
+    mode: Floats
+    # The last steady states, from which the next solve starts.
+    z: Floats
+    gradient: Floats
+
+
+@compiled
+def _bend(shear: Shear, own: Ints, theta: Floats) -> None:
+    kernel, z = shear.kernel, shear.reference
+    for k in range(len(own)):
+        z[own[k]] += theta[k]
+    evaluate(kernel, z, 0, len(shear.curved), shear.rates)
+    for e in range(len(shear.curved)):
+        shear.curved[e] = np.log(shear.rates.rate[e]) - shear.log_rate[e]
+        for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
+            shear.curved[e] -= shear.log_slope[k] * z[kernel.column[k]]
+    for k in range(len(own)):
+        z[own[k]] -= theta[k]
+    add_product(shear.mix, shear.curved, theta)
+
+
+@compiled
+def place_parameters(space: ParameterSpace, u: Floats) -> Floats:
+    theta = space.root @ u
+    space.shear.reference[:] = space.mode
+    _bend(space.shear, space.own, theta)
+    theta += space.centre
+    return theta
+
+
+@compiled
+def solve_parameters(space: ParameterSpace, u: Floats, tolerance: float, adjoint: Floats) -> bool:
+    """Put the steady states at u into z, and keep each factored Jacobian in `adjoint`."""
+    system, z, work = space.system, space.z, space.work
+    theta, count = place_parameters(space, u), len(space.own)
+    for k in range(count):
+        z[space.own[k]] = theta[k]
+    for p in range(len(space.numbers)):
+        space.numbers[p, 2] = theta[count + p]
+    for c in range(len(system.rank)):
+        first, last = system.species_start[c], system.species_start[c + 1]
+        pools = space.pools[space.pool_start[c] : space.pool_start[c + 1]]
+        numbers = space.numbers[space.pool_start[c] : space.pool_start[c + 1]]
+        if not settle(system, c, z, pools, numbers, work, False, tolerance):
+            for i in range(first, last):
+                z[system.species[i]] = space.mode[system.species[i]]
+            if not settle(system, c, z, pools, numbers, work, True, tolerance):
+                for i in range(first, last):
+                    z[system.species[i]] = space.mode[system.species[i]]
+                return False
+        for i in range(last - first):
+            adjoint[first + i, 0], adjoint[first + i, 1] = work.scale[i], work.pivot[i]
+            for j in range(last - first):
+                adjoint[first + i, 2 + j] = work.factor[i, j]
+    return True
+
+
+@compiled
+def parameter_density(space: ParameterSpace, u: Floats) -> tuple[float, Floats]:
+    system, work, gradient, kernel = space.system, space.work, space.gradient, space.system.kernel
+    factors = np.empty((len(system.species), len(work.step) + 2))
+    if not solve_parameters(space, u, _TOLERANCE, factors):
+        return -np.inf, np.zeros(len(u))
+    value = objective_gradient(space.objective, space.z, space.scratch, gradient)
+    pull, count, slope, multiplier = np.empty(len(u)), len(space.own), work.rates.slope, work.step
+    for c in range(len(system.rank)):
+        first, rank = system.species_start[c], system.rank[c]
+        n = system.species_start[c + 1] - first
+        for i in range(n):
+            multiplier[i] = gradient[system.species[first + i]]
+            work.scale[i], work.pivot[i] = factors[first + i, 0], int(factors[first + i, 1])
+            for j in range(n):
+                work.factor[i, j] = factors[first + i, 2 + j]
+        for e in range(system.edge_start[c], system.edge_start[c + 1]):
+            for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
+                if system.reads[k] >= 0:
+                    multiplier[system.reads[k]] += gradient[system.flux[e]] * slope[k]
+        solve_transposed(n, work, multiplier)
+        for e in range(system.edge_start[c], system.edge_start[c + 1]):
+            weight = gradient[system.flux[e]]
+            for m in range(system.member_start[e], system.member_start[e + 1]):
+                weight -= multiplier[system.member[m]] * system.coefficient[m]
+            for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
+                gradient[kernel.column[k]] += weight * slope[k]
+        for i in range(rank, n):
+            pull[count + space.pool_start[c] + i - rank] = multiplier[i]
+    for k in range(count):
+        pull[k] = gradient[space.own[k]]
+
+    shear = space.shear
+    shear.curved[:] = 0.0
+    add_transposed(shear.mix, pull, shear.curved)
+    for e in range(len(shear.curved)):
+        for k in range(shear.kernel.entry_start[e], shear.kernel.entry_start[e + 1]):
+            bent = shear.rates.slope[k] / shear.rates.rate[e] - shear.log_slope[k]
+            gradient[shear.kernel.column[k]] += shear.curved[e] * bent
+    for k in range(count):
+        pull[k] = -gradient[space.own[k]]
+    pull[count:] *= -1.0
+    if not np.isfinite(value + pull.sum()):
+        return -np.inf, np.zeros(len(u))
+    return -value, pull @ space.root
+
+
+class StateSpace(NamedTuple):
+    """z = mode + basis·root·u, bent so that independent driving forces stay positive."""
+
+    kernel: Kernel
+    rates: Rates
+    objective: Compiled
+    scratch: Scratch
+    levels: Ints
+    flux: Ints
+    basis: Csr
+    root: Floats
+    # Forces at the mode, their slopes in u, and the least change in u that moves one alone.
+    force: Floats
+    force_slope: Floats
+    lift: Floats
+    # Below about this size, a force is bent towards zero.
+    knee: Floats
+    mode: Floats
+    z: Floats
+    gradient: Floats
+
+
+@compiled
+def place_state(space: StateSpace, u: Floats) -> tuple[float, Floats]:
+    """Put the state at u into z. Returns the log Jacobian, and each force's bend."""
+    straight = space.force + space.force_slope @ u
+    share = 1.0 / (1.0 + np.exp(-straight / space.knee))
+    force = space.knee * np.logaddexp(0.0, straight / space.knee)
+    z = space.z
+    z[:] = space.mode
+    add_product(space.basis, space.root @ (u + (force - straight) @ space.lift), z)
+    evaluate(space.kernel, z, 0, len(space.levels), space.rates)
+    for e in range(len(space.levels)):
+        # A flux that has changed sign, or lost its force, has no level.
+        if not z[space.flux[e]] * space.mode[space.flux[e]] > 0.0:
+            return np.nan, share
+        z[space.levels[e]] += np.log(z[space.flux[e]] / space.rates.rate[e])
+    return np.log(share).sum(), share
+
+
+@compiled
+def state_density(space: StateSpace, u: Floats) -> tuple[float, Floats]:
+    kernel, gradient, z = space.kernel, space.gradient, space.z
+    jacobian, share = place_state(space, u)
+    value = objective_gradient(space.objective, z, space.scratch, gradient) - jacobian
+    if not np.isfinite(value):
+        return -np.inf, np.zeros(len(u))
+    for e in range(len(space.levels)):
+        weight = gradient[space.levels[e]]
+        gradient[space.flux[e]] += weight / z[space.flux[e]]
+        for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
+            gradient[kernel.column[k]] -= weight * space.rates.slope[k] / space.rates.rate[e]
+    pull = np.zeros(len(u))
+    add_transposed(space.basis, gradient, pull)
+    pull = pull @ space.root
+    per_force = (share - 1.0) * (space.lift @ pull + 1.0 / space.knee)
+    return -value, -(pull + per_force @ space.force_slope)
+
+
+@compiled
+def parameter_states(space: ParameterSpace, positions: Floats) -> Floats:
+    found = np.full((len(positions), len(space.z)), np.nan)
+    factors = np.empty((len(space.system.species), len(space.work.step) + 2))
+    for k in range(len(positions)):
+        if solve_parameters(space, positions[k], 1e-7, factors):
+            found[k] = space.z
+    return found

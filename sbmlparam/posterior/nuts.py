@@ -1,0 +1,227 @@
+"""Exact sampling of a fit: its density for NUTS, and the draws that come back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from scipy import linalg, sparse
+
+from ..arrays import Floats, Ints, floats, ints, starts
+from ..errors import JobError
+from ..kinetics.kernel import allocate, rates
+from ..progress import stage
+from ..steady.solver import workspace
+from ..steady.stability import surely_stable
+from . import density
+from .charts import ParameterChart, StateChart, dynamics
+from .mode import hessian
+from .objective import csr
+from .problem import Problem
+from .sampler import Chains, sample
+
+# Dense algebra per gradient makes NUTS impractical beyond this many parameters.
+MOST_PARAMETERS = 3000
+
+
+class Sampled(NamedTuple):
+    """z by chain and draw, and the entries of z that are sampled parameters."""
+
+    z: Floats
+    parameters: Ints
+    chains: Chains
+    # Draws that were dropped as unstable.
+    unstable: int
+
+
+def _bound(function: Any, space: Any) -> Callable[..., Any]:
+    """Calling the compiled entry point spares each gradient the typing of a large tuple."""
+    entry = function.compile((numba.typeof(space), numba.float64[::1]))
+    return lambda u: entry(space, np.array(u))
+
+
+def _root(precision: Any) -> Floats:
+    """R with R·Rᵀ the covariance; the symmetric one keeps each u close to its own parameter."""
+    precision = precision.toarray() if sparse.issparse(precision) else precision
+    scale = 1 / np.sqrt(np.diag(precision))
+    values, vectors = np.linalg.eigh(scale[:, None] * precision * scale)
+    return scale[:, None] * (vectors / np.sqrt(values.clip(1e-14))) @ vectors.T
+
+
+class _Target:
+    def __init__(self, problem: Problem, mode: Floats, chart: ParameterChart | StateChart) -> None:
+        self.problem, self.mode, self.objective = problem, mode, problem.objective
+        self.rows, self.tangent = self.objective.linearise(mode).rows, chart.tangent(mode)
+        self.precision = hessian(self.objective.gaussian.precision, self.rows, self.tangent)
+        self.root = _root(self.precision)
+        self.dimension = len(self.root)
+
+
+class ParameterTarget(_Target):
+    """The posterior of the paper's θ, which is also Maud's."""
+
+    def __init__(self, problem: Problem, mode: Floats) -> None:
+        self.chart = chart = ParameterChart(problem)
+        super().__init__(problem, mode, chart)
+        self.sampled = chart.own
+
+    def space(self) -> density.ParameterSpace:
+        engine, chart = self.problem.kernel_engine, self.chart
+        totals = [chart.totals(self.mode, c) for c in range(len(chart.pools))]
+        widest = max(t.pools.shape[1] for t in totals)
+        pools = [np.pad(t.pools, ((0, 0), (0, widest - t.pools.shape[1]))) for t in totals]
+        return density.ParameterSpace(
+            engine.system,
+            workspace(allocate(engine.kernel), widest),
+            self.objective.compiled,
+            self.objective.scratch(),
+            self._shear(),
+            chart.coordinates(self.mode),
+            self.root,
+            chart.own,
+            starts([len(t.pools) for t in totals]),
+            np.ascontiguousarray(np.vstack(pools)),
+            np.ascontiguousarray(np.vstack([t.numbers for t in totals])),
+            self.mode,
+            self.mode.copy(),
+            np.zeros(len(self.mode)),
+        )
+
+    def _shear(self) -> density.Shear:
+        problem, laws, own = self.problem, self.problem.laws, self.chart.own
+        place = {k: n for n, k in enumerate(own.tolist())}
+        members, columns = [], []
+        for condition in problem.conditions:
+            for e in condition.edges:
+                edge = laws.edges[e]
+                level = place.get(laws.at(edge.level, condition.index))
+                if edge.kcat is not None and level is not None:
+                    members.append((e, condition.index, condition.temperature))
+                    columns.append(level)
+        kernel = laws.kernel(members)
+        kernel = kernel._replace(reversible=np.zeros(len(members), dtype=bool))
+        rate, slope = rates(kernel, self.mode)[:2]
+        slope = slope / np.repeat(rate, np.diff(kernel.entry_start))
+        # How the best turnover numbers and levels answer a change in an edge's log rate.
+        movers = sorted({*columns, *(place[k] for e, _, _ in members if (k := laws.edges[e].kcat) in place)})
+        levels = np.zeros((len(self.mode), len(columns)))
+        levels[own[ints(columns)], np.arange(len(columns))] = 1
+        effect = self.rows @ (self.tangent[:, ints(columns)] - levels)
+        coupling = (self.rows @ self.tangent[:, ints(movers)]).T @ effect
+        mix = np.zeros((self.dimension, len(members)))
+        mix[movers] = -np.linalg.solve(self.precision[np.ix_(movers, movers)], coupling)
+        shared = np.bincount(ints(columns), minlength=1)[ints(columns)]
+        mix = np.where(np.abs(mix) > 0.01, mix / shared, 0.0)
+        log_rate = np.log(rate) - kernel.matrix(slope, len(self.mode)) @ self.mode
+        return density.Shear(
+            kernel, allocate(kernel), self.mode.copy(), log_rate, slope, csr(mix), np.zeros(len(members))
+        )
+
+    def chain(self) -> Callable[[Floats], tuple[float, Floats]]:
+        return _bound(density.parameter_density, self.space())
+
+    def parameters(self, u: Floats) -> Floats:
+        place = _bound(density.place_parameters, self.space())
+        return floats([place(row) for row in u])
+
+    def states(self, u: Floats) -> Floats:
+        """Rows of z, solved to full precision; NaN where there is no steady state."""
+        return density.parameter_states(self.space(), np.ascontiguousarray(u))
+
+
+class StateTarget(_Target):
+    """The posterior of a fit with reference fluxes, whose priors are stated on the state."""
+
+    def __init__(self, problem: Problem, mode: Floats) -> None:
+        self.chart = chart = StateChart(problem)
+        super().__init__(problem, mode, chart)
+        self.sampled = np.flatnonzero(problem.free & ~problem.mask(problem.dynamic, problem.fluxes))
+
+    def space(self) -> density.StateSpace:
+        chart = self.chart
+        force = chart.affinity @ self.mode + chart.affinity_offset
+        slope = chart.affinity @ chart.basis @ self.root
+        spread = np.linalg.norm(slope, axis=1)
+        # Of forces that depend on each other, those nearest to zero are the ones that are bent.
+        near = np.flatnonzero(force < 8 * spread)
+        weighted = slope[near] / (spread * np.exp(force / spread).clip(max=1e4))[near, None]
+        triangle, order = linalg.qr(weighted.T, mode="r", pivoting=True)
+        kept = np.abs(np.diag(triangle)) > 0.05 * np.linalg.norm(weighted[order], axis=1)
+        bent = near[order[kept]]
+        knee = np.minimum(force, spread)[bent]
+        return density.StateSpace(
+            chart.kernel,
+            allocate(chart.kernel),
+            self.objective.compiled,
+            self.objective.scratch(),
+            self.problem.levels,
+            chart.flux,
+            csr(chart.basis),
+            self.root,
+            force[bent],
+            np.ascontiguousarray(slope[bent]),
+            np.ascontiguousarray(np.linalg.pinv(slope[bent]).T),
+            knee,
+            self.mode,
+            self.mode.copy(),
+            np.zeros(len(self.mode)),
+        )
+
+    def chain(self) -> Callable[[Floats], tuple[float, Floats]]:
+        return _bound(density.state_density, self.space())
+
+    def parameters(self, u: Floats) -> Floats:
+        return self.states(u)[:, self.sampled]
+
+    def states(self, u: Floats) -> Floats:
+        space = self.space()
+        place, found = _bound(density.place_state, space), np.zeros((len(u), len(self.mode)))
+        for row, z in zip(u, found):
+            place(row)
+            z[:] = space.z
+        return found
+
+
+def target_of(problem: Problem, mode: Floats) -> ParameterTarget | StateTarget:
+    if problem.laws.network.keeps_laws:
+        raise JobError("NUTS needs our compiled laws; use --method ensemble, or --replace-laws")
+    count = int((problem.free & ~problem.mask(problem.dynamic, problem.fluxes)).sum())
+    if not 0 < count <= MOST_PARAMETERS:
+        raise JobError(
+            f"NUTS samples 1 to {MOST_PARAMETERS} parameters, and this fit has {count}; "
+            "use --method ensemble"
+        )
+    compiled = replace(problem, record_engine=None) if problem.record_engine else problem
+    return (StateTarget if problem.anchored else ParameterTarget)(compiled, mode)
+
+
+def sample_posterior(
+    problem: Problem, mode: Floats, seed: int, draws: int | None, workers: int | None
+) -> Sampled:
+    """The chains run over all steady states; leaving out the unstable draws conditions on stability."""
+    stage("Preparing the sampler")
+    target = target_of(problem, mode)
+    chains = sample(target, seed, draws, workers=workers)
+    stage("Checking that every draw is steady and stable")
+    z = np.stack([target.states(positions) for positions in chains.positions])
+    valid = np.stack([stable_draws(target.problem, chain) for chain in z])
+    length = valid.sum(axis=1).min()
+    if length < 0.2 * valid.shape[1]:
+        raise JobError("most of the posterior has unstable steady states; use --method ensemble")
+    kept = np.stack([np.flatnonzero(chain)[:length] for chain in valid])
+    chains = chains.keeping(kept)
+    z = np.take_along_axis(z, kept[:, :, None], axis=1)
+    rng = np.random.default_rng(seed)
+    for row in z.reshape(-1, z.shape[-1]):
+        row[:] = problem.complete(row, problem.gaussian.draw(rng) if len(problem.elimination.passive) else None)
+    return Sampled(z, target.sampled, chains, int((~valid).sum()))
+
+
+def stable_draws(problem: Problem, draws: Floats) -> Any:
+    valid = np.isfinite(draws).all(axis=1)
+    for c in range(len(problem.setups)):
+        doubtful = valid & ~surely_stable(problem.kernel_engine, np.nan_to_num(draws), c)
+        for k in np.flatnonzero(doubtful):
+            valid[k] = not len(dynamics(problem, draws[k], c).growing())
+    return valid
