@@ -9,8 +9,10 @@ from typing import Any
 from .data.joint import Joint
 from .data.match import observe
 from .data.observations import Observations, from_csv
+from .data.priors import apply_prior_limits, with_table_settings
 from .data.regulation import declare_regulation
-from .data.table import Table, read_table
+from .data.rows import DataFile
+from .data.table import Table, read_file
 from .data.uncertainty import assign_errors
 from .errors import listing
 from .kinetics.build import build_laws
@@ -78,10 +80,6 @@ class Inputs:
             )
         return problem
 
-    def constants_problem(self) -> Problem:
-        """Step 1 alone, without any condition."""
-        return pose(self.laws, [], self.observations, self.settings, self.energies)
-
     def assumptions(self, problem: Problem) -> list[str]:
         """What the fit took for granted, in plain words."""
         network, settings = self.network, self.settings
@@ -124,12 +122,13 @@ class Inputs:
 
 def read_inputs(
     source: Source,
-    data: Sequence[Table] = (),
+    data: Sequence[Table | DataFile] = (),
     changes: Mapping[str, Any] | None = None,
     only: Collection[str] = (),
     fresh: bool = False,
     replace_laws: bool = False,
     joint: Sequence[Joint] = (),
+    strict: bool = True,
 ) -> Inputs:
     """A file that we wrote is taken back to its input, and brings its settings and data along."""
     stage("Reading the model and the data")
@@ -138,7 +137,9 @@ def read_inputs(
     if record is not None:
         restore_input(source.document, record, origin, replace_laws)
         source.labels, source.maud = record.labels, record.maud
-    settings = Settings().updated(record.settings if record else {}).updated(changes or {})
+    tables = [read_file(table) for table in data]
+    settings = Settings().updated(record.settings if record else {})
+    settings = with_table_settings(settings, tables).updated(changes or {})
     network = read_network(source.document, origin, replace_laws)
     network.labels = source.labels
     network.pruned = frozenset(record.pruned if record else ())
@@ -150,8 +151,8 @@ def read_inputs(
         apply_maud(network, source.maud)
         only = train_only(source.maud, only)
     earlier = from_csv(record.data) if record and record.data and not fresh else None
-    tables = [read_table(table) for table in data]
-    observations = observe(tables, network, settings, only, earlier)
+    observations = observe(tables, network, settings, only, earlier, strict)
+    apply_prior_limits(observations, settings)
     assign_errors(observations)
     declare_regulation(network, observations)
     open_closed_network(network, observations, settings)

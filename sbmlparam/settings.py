@@ -19,6 +19,9 @@ MILIEU = ("ph", "ionic_strength", "potential")
 # kcat, km, ki, keq and concentration are from Table 1 of Liebermeister and Klipp 2006.
 PRIORS = {
     "kcat": (1.95, 3.3),
+    # Only `balance` uses these two, and only when they are given.
+    "kv": (1.95, 3.3),
+    "kcat_reverse": (1.95, 3.3),
     "km": (-1.77, 3.0),
     "ki": (-2.81, 4.1),
     "ka": (-2.81, 4.1),
@@ -38,6 +41,8 @@ class Settings:
     """Everything that a fit assumes and no data table gives; see docs/settings.md."""
 
     cell_volume: float = 2.3
+    # In fL, for molecules per cell. With 0, the table's format decides.
+    cell_size: float = 0.0
     temperature: float = 298.15
     equilibrator: bool = True
     law: str = "convenience"
@@ -72,7 +77,7 @@ class Settings:
             if not isinstance(value, expected):
                 raise InputError(f"{origin}: {name} must be a {type(old).__name__}, not {value!r}")
             merged[name] = old | value if isinstance(old, dict) else value
-        for name in ("cell_volume", "temperature"):
+        for name in ("cell_volume", "cell_size", "temperature"):
             merged[name] = float(merged[name])
         settings = Settings(**merged)
         settings._check(origin)
@@ -80,6 +85,7 @@ class Settings:
 
     def _check(self, origin: str) -> None:
         _above(origin, "cell_volume", self.cell_volume, 0)
+        _above(origin, "cell_size", self.cell_size or 1, 0)
         _above(origin, "temperature (in kelvin)", self.temperature, 200)
         _choose(origin, "law", [self.law, *self.laws.values()], LAWS)
         _choose(origin, "role", self.roles.values(), REACTION_ROLES + SPECIES_ROLES)
@@ -88,7 +94,8 @@ class Settings:
         for name, table in [*self.priors.items(), *self.compartments.items()]:
             if not isinstance(table, dict):
                 raise InputError(f"{origin}: {name} must be a table, not {table!r}")
-            keys = ("mean", "sd") if name == "dgf" else ("median", "gsd")
+            own = ("mean", "sd", "data_sd") if name == "dgf" else ("median", "gsd", "data_gsd")
+            keys = (*own, "lowest", "highest")
             _choose(origin, f"key of {name}", table, keys if name in self.priors else MILIEU)
             for key, value in table.items():
                 _above(origin, f"{name}.{key}", value, floors.get(key, -math.inf))

@@ -6,14 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+from ..data.joint import Joint
+from ..data.observations import by_cause
+from ..data.quantities import QUANTITIES
 from ..data.table import Table
 from ..errors import InputError
-from ..inputs import read_inputs
+from ..inputs import Inputs, read_inputs
 from ..network.sources import Source
-from ..output.files import check_outputs, companion
+from ..output.files import check_outputs, companion, write_files
+from ..output.sbtab import to_sbtab
+from ..output.tables import to_format
 from ..pipeline import Options, run
-from ..posterior.readout import constants_under
 from ..posterior.sidecar import unpack
+from ..posterior.step_one import balance_constants
+from ..progress import log
 from ..result import Fit, load
 from ..settings import read_settings
 from .arguments import (
@@ -25,7 +31,6 @@ from .arguments import (
     open_source,
     paths_among,
     several,
-    table_writer,
 )
 
 
@@ -77,6 +82,8 @@ def fit(
     law: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    mechanisms: Mapping[str, PathName] | None = None,
+    sbtab: PathName | None = None,
 ) -> Fit:
     """Estimate the posterior, and write kinetic SBML, its sidecar, the estimates and a report."""
     choose("method", method, ("laplace", "ensemble", "nuts"))
@@ -89,14 +96,24 @@ def fit(
     path = _output_path(source, output, in_place)
     protected = paths_among([*data, settings, None if in_place else source.path])
     previous = None if prior is None else load(prior)
-    check_outputs(fit_files(path), protected + fit_files(previous.path if previous else None))
-    changes = _changes(settings, roles, law)
-    inputs = read_inputs(source, data, changes, several(only_condition), fresh, replace_laws)
+    protected += fit_files(previous.path if previous else None)
+    check_outputs(fit_files(path), protected)
+    for extra in paths_among([sbtab]):
+        saved = [file for name in (mechanisms or {}).values() for file in fit_files(Path(name))]
+        check_outputs([extra], protected + fit_files(source.path) + saved)
+        if extra.resolve() in (file.resolve() for file in fit_files(path)):
+            raise InputError(f"{extra} is another output of this job; give --sbtab its own name")
+    joint = [_mechanism_data(name, saved, path) for name, saved in (mechanisms or {}).items()]
+    changes = setting_changes(settings, roles, law)
+    inputs = read_inputs(source, data, changes, several(only_condition), fresh, replace_laws, joint)
     earlier = None if previous is None else previous.posterior.as_prior()
     if inputs.inherits and earlier is None and source.path is not None:
         earlier = unpack(companion(source.path, "posterior.npz"), None)[0].earlier
     options = Options(method, draws, seed, engine, condition, prune, scheduler, workers)
-    return run(inputs, path, options, earlier)
+    result = run(inputs, path, options, earlier)
+    for extra in paths_among([sbtab]):
+        write_files({extra: to_sbtab(result.estimates, inputs.network, inputs.settings)})
+    return result
 
 
 @job
@@ -107,16 +124,51 @@ def balance(
     *,
     replace_laws: bool = False,
     settings: PathName | Mapping[str, Any] | None = None,
+    roles: Mapping[str, str] | None = None,
+    law: str | None = None,
 ) -> pd.DataFrame:
     """Step 1 alone: thermodynamically consistent constants from priors and data on constants."""
-    data, source = several(data), open_source(model)
-    write = table_writer(output, paths_among([*data, settings, source.path]))
-    inputs = read_inputs(source, data, read_settings(settings), replace_laws=replace_laws)
-    problem = inputs.constants_problem()
-    return write(constants_under(problem.gaussian, problem).reset_index(drop=True))
+    source = open_source(model)
+    data = several(data) or source.data
+    check_outputs(paths_among([output]), paths_among([*data, settings, *fit_files(source.path)]))
+    changes = setting_changes(settings, roles, law)
+    inputs = read_inputs(source, data, changes, replace_laws=replace_laws)
+    if all(reaction.law == "kept" for reaction in inputs.network.reactions):
+        raise InputError(
+            f"{source.origin} has rate laws of its own; --replace-laws inserts ours, whose "
+            "constants can be balanced"
+        )
+    table = balance_constants(inputs.laws, inputs.observations, inputs.settings, inputs.energies)
+    table.reset_index(drop=True, inplace=True)
+    _tell_left_out(inputs)
+    for path in paths_among([output]):
+        sbtab = path.suffix.lower() in (".tsv", ".sbtab")
+        content = (
+            to_sbtab(table, inputs.network, inputs.settings) if sbtab else to_format(table, path)
+        )
+        write_files({path: content})
+    return table
 
 
-def _changes(
+def _tell_left_out(inputs: Inputs) -> None:
+    if unused := inputs.observations.unused:
+        causes = by_cause(unused)
+        more = [f"and {len(causes) - 8} more causes; `sbmlparam check` lists them"]
+        lines = causes[:8] + more * (len(causes) > 8)
+        log.warning("\n  ".join([f"Left out {len(unused)} rows:", *lines]))
+    if states := sum(QUANTITIES[row.quantity].state for row in inputs.observations.rows):
+        log.warning(f"Left out {states} rows on steady states, which only `fit` uses.")
+
+
+def _mechanism_data(reaction: str, saved: PathName, output: Path) -> Joint:
+    from ..mechanism.bridge import as_data
+
+    result = load(saved)
+    check_outputs(fit_files(output), fit_files(result.path))
+    return as_data(result.posterior, reaction, result.path.name)
+
+
+def setting_changes(
     settings: PathName | Mapping[str, Any] | None, roles: Mapping[str, str] | None, law: str | None
 ) -> dict[str, Any]:
     changes = read_settings(settings)

@@ -13,7 +13,6 @@ from .app import (
     Model,
     Scheduler,
     Seed,
-    TableOutput,
     Workers,
     app,
     pairs,
@@ -41,6 +40,10 @@ Roles = Annotated[
         "fixed or free for a species.",
     ),
 ]
+OnlyCondition = Annotated[
+    list[str] | None, typer.Option(help="Use only this condition; may be repeated.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Forget a fitted file's data.")]
 Law = Annotated[str | None, typer.Option(help="convenience [default] or thermokinetic.")]
 
 
@@ -82,10 +85,8 @@ def fit(
     in_place: InPlace = False,
     prune: Prune = False,
     replace_laws: ReplaceLaws = False,
-    only_condition: Annotated[
-        list[str] | None, typer.Option(help="Use only this condition; may be repeated.")
-    ] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Forget a fitted file's data.")] = False,
+    only_condition: OnlyCondition = None,
+    fresh: Fresh = False,
     method: Annotated[str, typer.Option(help="laplace, ensemble or nuts.")] = "laplace",
     draws: Annotated[
         int | None, typer.Option(help="Draws of an ensemble [200], or per chain of NUTS.")
@@ -99,6 +100,11 @@ def fit(
     law: Law = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    mechanism: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=FILE", help="The output of `mechanism` as data for a reaction."),
+    ] = None,
+    sbtab: Annotated[Path | None, typer.Option(help="Also write the estimates as SBtab.")] = None,
 ) -> None:
     """Estimate the posterior from data, and write kinetic SBML."""
     with working():
@@ -122,6 +128,8 @@ def fit(
             law=law,
             workers=workers,
             scheduler=scheduler,
+            mechanisms=pairs("--mechanism", mechanism),
+            sbtab=sbtab,
         )
     _conclude(result)
 
@@ -130,13 +138,26 @@ def fit(
 def balance(
     model: Model,
     data: Data = None,
-    output: TableOutput = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="A .csv, .xlsx or, for SBtab, .tsv file; else printed."
+        ),
+    ] = None,
     replace_laws: ReplaceLaws = False,
     settings: SettingsFile = None,
+    role: Roles = None,
+    law: Law = None,
 ) -> None:
     """Make kinetic constants consistent, without any steady state."""
     with working():
         table = sbmlparam.balance(
-            model, data or (), output, replace_laws=replace_laws, settings=settings
+            model,
+            data or (),
+            output,
+            replace_laws=replace_laws,
+            settings=settings,
+            roles=pairs("--role", role),
+            law=law,
         )
     show(table, output)

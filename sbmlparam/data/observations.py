@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from ..errors import listing
 from .quantities import QUANTITIES
-from .table import NUMBERS, TEXT
+from .rows import NUMBERS, TEXT, Fault
 
 
 @dataclass
@@ -76,6 +77,7 @@ class Observations:
     conditions: list[str] = field(default_factory=list)
     # For each condition, the uptakes that its medium opens and the model lacks.
     missing_uptakes: dict[str, list[str]] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
 
     def of(self, *quantities: str, condition: str | None = None) -> list[Observation]:
         """Rows of some quantities; a row without a condition belongs to all of them."""
@@ -110,6 +112,20 @@ class Observations:
         # Folders are the user's private matter, and the file will be shared.
         frame["file"] = frame.file.astype(str).str.replace(r"^.*[/\\]", "", regex=True)
         return frame.to_csv(index=False, lineterminator="\n") if cells else ""
+
+
+def by_cause(rows: Iterable[Unused]) -> list[str]:
+    """One line for each file and cause, with its rows. Rare causes, such as typos, come first."""
+    groups: dict[tuple[str, str], dict[int, None]] = {}
+    for row in rows:
+        # The assumptions say at length why a condition was left out.
+        whole = row.cause.startswith(f"condition {row.condition}: ")
+        cause = f"the condition {row.condition} is left out whole" if whole else row.cause
+        groups.setdefault((row.file, cause), {})[row.row] = None
+    return [
+        f"{file}, row{'s' * (len(numbers) > 1)} {listing(map(str, numbers), 4)}: {cause}"
+        for (file, cause), numbers in sorted(groups.items(), key=lambda group: len(group[1]))
+    ]
 
 
 def from_csv(text: str) -> pd.DataFrame:

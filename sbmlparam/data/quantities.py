@@ -1,5 +1,7 @@
 """The quantities of the data table, their units and their error model."""
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -49,3 +51,44 @@ QUANTITIES = {
 EFFECTORS = ("ki", "ka", "kd_inhibitor", "kd_activator")
 BOUNDS = ("lower_bound", "upper_bound")
 DEFAULT_CONDITION = "default"
+
+SBTAB_NAMES = {
+    "dgf": "standard chemical potential",
+    "dgr": "standard Gibbs energy of reaction",
+    "keq": "equilibrium constant",
+    "kv": "catalytic rate constant geometric mean",
+    "kcat": "substrate catalytic rate constant",
+    "kcat_reverse": "product catalytic rate constant",
+    "km": "Michaelis constant",
+    "ki": "inhibitory constant",
+    "ka": "activation constant",
+    "concentration": "concentration",
+    "enzyme": "concentration of enzyme",
+    "flux": "rate of reaction",
+}
+_OTHER_NAMES = {
+    "dgf": ("standard Gibbs energy of formation", "standard Gibbs free energy of formation"),
+    "dgr": ("standard Gibbs free energy of reaction",),
+    "kcat": ("kcat_forward", "turnover number"),
+    "ki": ("inhibition constant",),
+    "concentration": ("conc",),
+    "enzyme": ("enzyme concentration",),
+    "flux": ("reaction rate",),
+}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", name.casefold())
+
+
+_BY_LETTERS = {
+    _letters(spelling): name
+    for name in QUANTITIES
+    for spelling in (name, SBTAB_NAMES.get(name, name), *_OTHER_NAMES.get(name, ()))
+}
+
+
+@lru_cache(maxsize=1024)
+def quantity_named(name: str) -> str:
+    """`K_M` and `Michaelis constant` are `km`. An unknown name comes back as it is."""
+    return _BY_LETTERS.get(_letters(name), name)

@@ -1,6 +1,5 @@
 """Find species, reactions and genes by the names that people use for them."""
 
-import difflib
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -22,6 +21,8 @@ class Names:
     ) -> None:
         self.kind, self.ids, self.labels = kind, ids, labels
         self._aliases = aliases
+        self._found: dict[str, list[int]] = {}
+        self._missing: dict[str, str] = {}
         self._exact = {plain_id(name): k for k, name in enumerate(ids)}
         self._exact |= {name: k for names in (ids, labels) for k, name in enumerate(names)}
 
@@ -34,7 +35,7 @@ class Names:
     @classmethod
     def of_reactions(cls, network: Network) -> "Names":
         ids = [r.id for r in network.reactions]
-        aliases = (r.identifiers for r in network.reactions)
+        aliases = ((*r.identifiers, r.name) for r in network.reactions)
         return cls("reaction", ids, [network.label(name) for name in ids], aliases)
 
     @classmethod
@@ -58,35 +59,42 @@ class Names:
 
     def find(self, name: str) -> list[int]:
         """Everything that the name fits best: none, one or, if it is ambiguous, several."""
+        if name not in self._found:
+            self._found[name] = self._search(name)
+        return self._found[name]
+
+    def _search(self, name: str) -> list[int]:
         for spelling in (name, plain_id(name)):
             if spelling in self._exact:
                 return [self._exact[spelling]]
+        # `atp[c]` is `atp_c`, and an address at identifiers.org is the identifier at its end.
+        folded = name.casefold()
+        loose = re.sub(r" ?[\[(](\w{1,3})[\])]$", r"_\1", re.sub("^[rmg]_", "", folded))
+        loose = re.sub(r"^.*identifiers\.org/([^/:]+)[/:]", r"\1:", loose).removeprefix("kegg:")
         for table in self._loose:
-            if found := table.get(name.casefold()):
+            if found := table.get(folded) or table.get(loose):
                 return sorted(found)
         return []
 
     @cached_property
-    def _by_trigram(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for name in map(plain_id, self.labels):
-            for trigram in _trigrams(name):
-                index.setdefault(trigram, []).append(name)
-        return index
+    def _candidates(self) -> tuple[list[str], list[str]]:
+        ids = [plain_id(label) for label in self.labels]
+        return ids, [name.casefold() for name in ids]
 
     def nearest(self, name: str) -> str:
-        """The most similar id. Thousands of rows may ask, so rare trigrams pick the candidates."""
-        name = plain_id(name)
-        lists = sorted(filter(None, map(self._by_trigram.get, _trigrams(name))), key=len)
-        candidates = list(dict.fromkeys(c for names in lists for c in names[:12]))[:12]
-        pool = candidates or [plain_id(label) for label in self.labels[:12]]
-        return next(iter(difflib.get_close_matches(name, pool, 1, 0.0)), "")
+        """The most similar id."""
+        from rapidfuzz import fuzz, process
+
+        ids, folded = self._candidates
+        best = process.extractOne(plain_id(name).casefold(), folded, scorer=fuzz.ratio)
+        return ids[best[2]] if best else ""
 
     def missing(self, name: str) -> str:
-        nearest = self.nearest(name)
-        return f"the model has no {self.kind} {name}" + (
-            f" (nearest: {nearest})" if nearest else ""
-        )
+        if name not in self._missing:
+            nearest = self.nearest(name)
+            hint = f" (nearest: {nearest})" if nearest else ""
+            self._missing[name] = f"the model has no {self.kind} {name}{hint}"
+        return self._missing[name]
 
     def ambiguous(self, name: str, found: Iterable[int]) -> str:
         return f"{name} is ambiguous: it fits {listing(self.labels[k] for k in found)}"
@@ -97,8 +105,3 @@ class Names:
             cause = self.ambiguous(name, found) if found else self.missing(name)
             raise InputError(f"{origin}: {cause}")
         return found[0]
-
-
-def _trigrams(name: str) -> list[str]:
-    padded = f"^{name.casefold()}$"
-    return [padded[k : k + 3] for k in range(len(padded) - 2)]
