@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,19 @@ from .errors import InputError, JobError, listing
 from .inputs import Inputs, read_inputs
 from .kinetics.laws import Laws
 from .network.sources import Source, parse_sbml, read_text, stem
+from .output import figures, findings
+from .output.charts import Intervals, Scatter
 from .output.files import companion, recover
 from .output.sbml import KineticModel
-from .output.summary import summary
+from .output.summary import summary, summary_html
 from .posterior.ensemble import draw_ensemble
 from .posterior.posterior import Posterior
 from .posterior.problem import Problem
 from .posterior.readout import describe
 from .posterior.sidecar import unpack
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Fit:
@@ -58,6 +64,41 @@ class Fit:
     def __repr__(self) -> str:
         return self.summary
 
+    def _repr_html_(self) -> str:
+        return summary_html(self.posterior)
+
+    def plot_fit(self) -> "Figure":
+        """Measured against fitted, with a panel for each quantity."""
+        return _draw(figures.fit_charts(self._of_network()), "measurements")
+
+    def plot_priors(self, ids: Sequence[str] = ()) -> "Figure":
+        """Prior against posterior, for the constants `ids` or a spread of those in use."""
+        table = findings.constants(self._of_network())
+        ids = [ids] if isinstance(ids, str) else list(ids)
+        if unknown := listing(name for name in ids if name not in table.index):
+            raise InputError(f"the fit has no constant {unknown}")
+        charts = (
+            figures.prior_charts(table.loc[ids], len(ids))
+            if ids
+            else figures.prior_charts(findings.kinetic(table))
+        )
+        return _draw(charts, "constants")
+
+    def plot_driving_forces(self, condition: str | None = None) -> "Figure":
+        """−ΔG of the running reactions, by default in the written condition."""
+        forces = findings.driving_forces(self._of_network())
+        name = self.conditions[self.condition_index(condition)]
+        return _draw(figures.force_charts(forces, name), "driving forces")
+
+    def plot_control(self) -> "Figure":
+        """The enzymes with most control over the main fluxes of the written condition."""
+        return _draw(figures.control_charts(self._of_network()), "control coefficients")
+
+    def _of_network(self) -> Posterior:
+        if findings.is_mechanism(self.posterior):
+            raise InputError("the charts of an enzyme's mechanism are in its report")
+        return self.posterior
+
     def covariance(self, ids: Sequence[str]) -> pd.DataFrame:
         """Of the natural logarithms, except for energies and fluxes. `id@condition` is a state."""
         ids = [ids] if isinstance(ids, str) else list(ids)
@@ -67,7 +108,7 @@ class Fit:
     def valid_draws(
         self, count: int, seed: int = 0, workers: int | None = None, scheduler: str | None = None
     ) -> Floats:
-        """Rows of z that are steady and stable: the stored draws, or new ones if they are too few."""
+        """Rows of z that are steady and stable: the stored draws, or new ones if too few."""
         stored = self.posterior.draws
         if stored is not None and len(stored) >= count:
             return stored[np.sort(np.random.default_rng(seed).permutation(len(stored))[:count])]
@@ -116,6 +157,12 @@ class Fit:
 
     def move(self, model: KineticModel, z: Floats, c: int) -> None:
         model.set(self.laws.one_condition(z, c), self.temperature(c), self.conditions[c])
+
+
+def _draw(charts: Sequence[Scatter | Intervals], what: str) -> "Figure":
+    from .output.plots import draw
+
+    return draw(charts, what)
 
 
 def load(path: "str | PathLike[str] | Fit") -> Fit:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#6b6b6b")
-ALARM, PALE = "#d55e00", "#cdd5de"
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#555555")
+ALARM, PALE = "#c8102e", "#cdd5de"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 

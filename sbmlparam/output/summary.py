@@ -1,44 +1,61 @@
 """The short account that ends a fit: what was fitted, how well, assumed and left out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import listing
 from ..posterior.posterior import Posterior
+from . import findings
+from .page import fill
+from .trust import counted, verdict
+
+# The other checks speak only when they doubt; the report has them all.
+_ALWAYS = ("Steady state", "Equilibrium", "Stability", "Sampling")
+_KINDS_SHOWN = 6
 
 
 def summary(posterior: Posterior) -> str:
-    facts, compared = posterior.facts, posterior.tables["compared"]
-    lines = [headline(posterior), *growth(posterior), *agreement(compared), *verdicts(facts)]
-    conflicts = compared[compared.conflict.astype(bool)].sort_values(
-        "score", key=abs, ascending=False
-    )
-    if len(conflicts):
-        names = (
-            " ".join(filter(None, (r.quantity, r.about, r.condition)))
-            for r in conflicts.itertuples()
-        )
-        lines.append(
-            f"{len(conflicts)} rows conflict with the rest, and count less: {listing(names, 4)}."
-        )
-    lines += ["Assumed:", *(f"  {text}" for text in facts["assumptions"])]
-    if left_out := omissions(posterior.tables["unused"]):
-        lines += [f"Left out {len(posterior.tables['unused'])} rows (the report lists them all):"]
-        lines += [f"  {text}" for text in left_out]
+    if findings.is_mechanism(posterior):
+        from . import mechanism_report
+
+        return mechanism_report.summary(posterior)
+    judged, unused = verdict(posterior), posterior.tables["unused"]
+    lines = [headline(posterior), *growth(posterior), judged.text]
+    lines += [
+        f"  {check.text}"
+        for check in judged.checks
+        if check.title in _ALWAYS
+        or (check.title == "Conflicts" and check.level != "good")
+        or (check.level in ("warn", "bad") and check.title != "Agreement")
+    ]
+    if met := _agreement(posterior):
+        lines += ["Measurements met within 2 sd:", *met]
+    lines += ["Assumed:", *(f"  {text}" for text in assumptions(posterior.facts))]
+    if len(unused):
+        lines += [f"Left out {counted(len(unused), 'row')} (the report lists them all):"]
+        lines += [f"  {text}" for text in omissions(unused)]
     return "\n".join(lines)
+
+
+def summary_html(posterior: Posterior) -> str:
+    """For a notebook."""
+    if findings.is_mechanism(posterior):
+        return fill("notebook.html", text=summary(posterior), verdict=None)
+    text = " ".join([headline(posterior), *growth(posterior)])
+    return fill("notebook.html", text=text, verdict=verdict(posterior))
 
 
 def headline(posterior: Posterior) -> str:
     facts = posterior.facts
     conditions = facts["conditions"]
-    where = f" in {listing(conditions)}" if conditions != ["default"] else ""
-    data = f"{facts['rows']} rows of data{where}" if facts["rows"] else "priors alone"
+    data = f"{counted(facts['rows'], 'row')} of data" if facts["rows"] else "priors alone"
+    named = f"condition{'s' * (len(conditions) > 1)} {listing(conditions)}"
     return (
-        f"{facts['model']}: {facts['constants']} constants of {facts['reactions']} reactions "
-        f"({facts['running']} with flux) estimated from {data}."
+        f"{facts['model'] or 'The model'}: {counted(facts['constants'], 'constant')} of "
+        f"{counted(facts['reactions'], 'reaction')} ({facts['running']:,} with flux) "
+        f"estimated from {data}{f' ({named})' * (conditions != ['default'])}."
     )
 
 
@@ -48,43 +65,28 @@ def growth(posterior: Posterior) -> list[str]:
         f"{r.value:.3g} ± {r.sd:.2g}" + (f" ({r.condition})" if len(rates) > 1 else "")
         for r in rates.itertuples()
     ]
-    return [f"Growth per hour: {', '.join(parts)}."] if parts else []
+    return [f"Growth per hour: {listing(parts)}."] if parts else []
 
 
-def agreement(compared: pd.DataFrame) -> list[str]:
-    """For each quantity, how many measurements the fit meets."""
-    lines = []
-    for quantity, rows in compared.groupby("quantity", sort=False):
-        text = f"  {quantity}: {(rows.score.abs() <= 2).sum()} of {len(rows)} within 2 sd"
-        if rows.log.all():
-            factor = np.exp(np.median(np.abs(np.log(rows.fitted / rows.measured))))
-            text += f", median factor {factor:.2f}"
-        lines.append(text)
-    return lines
+def _agreement(posterior: Posterior) -> list[str]:
+    return [
+        f"  {r.quantity:<14} {r.met:>5} of {r.measured}"
+        + (f", typically within a factor of {r.factor:.2f}" if r.factor == r.factor else "")
+        for r in findings.agreement(posterior).itertuples()
+    ]
 
 
-def verdicts(facts: dict[str, Any]) -> list[str]:
-    """Whether the fit can be trusted, in plain words."""
-    lines = []
-    if not facts["converged"]:
-        lines.append(
-            f"The search for the mode stopped after {facts['iterations']} iterations, short of convergence."
-        )
-    if facts["repair_steps"]:
-        lines.append(
-            "The mode was not stable. The nearest stable point is written, at a cost of "
-            f"{facts['repair_cost']:.1f} in log posterior density."
-        )
-    if facts["unstable"]:
-        lines.append(
-            f"The steady state is unstable in {listing(facts['unstable'])}: the model's own laws "
-            "oscillate or switch there, and were left as they are."
-        )
-    if facts["equilibrium"]:
-        lines.append("The network is closed: its steady state is an equilibrium, without flux.")
-    lines += facts["sampling"]
-    state = "steady" if facts["unstable"] else "stable steady"
-    return [*lines, f"libRoadRunner confirmed the {state} state of the written model."]
+def assumptions(facts: dict[str, Any]) -> list[str]:
+    """Sentences that differ only in their condition become one."""
+    merged: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for text in facts["assumptions"]:
+        name = next((c for c in facts["conditions"] if f" in {c} " in text), "")
+        before, _, after = text.partition(f" in {name} ") if name else (text, "", "")
+        merged[before, after].append(name)
+    return [
+        f"{before} in {', '.join(names)} {after}" if names[0] else before
+        for (before, after), names in merged.items()
+    ]
 
 
 def omissions(unused: pd.DataFrame) -> list[str]:
@@ -93,8 +95,9 @@ def omissions(unused: pd.DataFrame) -> list[str]:
     kinds = kinds.where(kinds.str.match("the model has no|condition"), unused.quantity)
     counts = Counter(zip(unused.file, kinds))
     lines = []
-    for (file, kind), count in counts.most_common(8):
+    for (file, kind), count in counts.most_common(_KINDS_SHOWN):
         first = unused[(unused.file == file) & (kinds == kind)].iloc[0]
-        example = "row" if count == 1 else f"{count} rows, such as row"
+        example = "row" if count == 1 else f"{count:,} rows, such as row"
         lines.append(f"{file}: {example} {first.row}: {first.cause}")
-    return lines + [f"and {len(counts) - 8} more kinds"] * (len(counts) > 8)
+    more = len(counts) - _KINDS_SHOWN
+    return lines + [f"and {counted(more, 'more kind')}"] * (more > 0)

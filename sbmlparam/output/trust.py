@@ -1,0 +1,158 @@
+"""Whether a fit can be trusted: a few checks in plain words, and their verdict."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import listing
+from ..posterior.posterior import Posterior
+from . import findings
+from .page import Check, Level, Verdict
+
+# The share of normal errors beyond two standard deviations.
+_BEYOND = 0.0455
+
+
+class _Finding(NamedTuple):
+    level: Level
+    title: str
+    text: str
+    # How the verdict names it, if it is a cause for doubt.
+    doubt: str = ""
+
+
+def verdict(posterior: Posterior) -> Verdict:
+    facts = posterior.facts
+    found = [
+        *_steady_state(facts),
+        _search(facts),
+        *_data(posterior),
+        *_omissions(posterior.tables["unused"]),
+        *_knowledge(posterior),
+        _intervals(facts),
+    ]
+    checks = [Check(f.level, f.title, f.text) for f in found]
+    openings: dict[Level, str] = {
+        "bad": "Do not rely on this fit",
+        "warn": "Use this fit with care",
+    }
+    for level, opening in openings.items():
+        if doubts := [f.doubt for f in found if f.level == level]:
+            return Verdict(level, f"{opening}: {'; '.join(doubts)}.", checks)
+    return Verdict("good", "This fit converged, is stable and agrees with its data.", checks)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _steady_state(facts: dict[str, Any]) -> Iterator[_Finding]:
+    state = "steady" if facts["unstable"] else "stable steady"
+    text = f"libRoadRunner confirmed the {state} state of the written model."
+    yield _Finding("good", "Steady state", text)
+    if facts["equilibrium"]:
+        text = "The network is closed: its steady state is an equilibrium, without flux."
+        yield _Finding("note", "Equilibrium", text)
+    if facts["unstable"]:
+        text = (
+            f"The steady state is unstable in {listing(facts['unstable'])}: the model's own laws "
+            "oscillate or switch there, and were left as they are."
+        )
+        yield _Finding("warn", "Stability", text, "its steady state is unstable")
+    if facts["repair_steps"]:
+        cost = facts["repair_cost"]
+        text = (
+            "The mode was not stable. The nearest stable point is written, at a cost of "
+            f"{cost:.1f} in log posterior density."
+        )
+        # Two standard deviations in one direction cost 2; a typical draw, ½ for each constant.
+        far = cost > max(10, facts["constants"] / 2)
+        level: Level = "bad" if far else "warn" if cost > 2 else "note"
+        doubt = f"it had to move {'far ' * far}from the best fit to become stable"
+        yield _Finding(level, "Stability", text, doubt)
+
+
+def _search(facts: dict[str, Any]) -> _Finding:
+    steps = counted(facts["iterations"], "iteration")
+    if facts["converged"]:
+        return _Finding("good", "Search", f"The search for the mode converged in {steps}.")
+    text = f"The search for the mode stopped after {steps}, short of convergence."
+    return _Finding("bad", "Search", text, "the search did not converge")
+
+
+def _data(posterior: Posterior) -> Iterator[_Finding]:
+    table = findings.agreement(posterior)
+    if table.empty:
+        if posterior.earlier is not None:
+            yield _Finding("note", "Data", "There are no data besides those of the earlier fit.")
+        else:
+            text = "Without measurements, the numbers are typical values. `fit --data` adds some."
+            yield _Finding("warn", "Data", text, "it rests on priors alone")
+        return
+    count, met = int(table.measured.sum()), int(table.met.sum())
+    text = f"{met:,} of {counted(count, 'measurement')} are met within 2 sd, where 95% should be."
+    poor = table[_too_many(table.measured - table.met, table.measured)]
+    if len(poor):
+        shares = listing(f"{r.quantity} ({r.met} of {r.measured})" for r in poor.itertuples())
+        text += f" Too few are for {shares}."
+    if met < 2 / 3 * count and _too_many(count - met, count):
+        yield _Finding("bad", "Agreement", text, f"it misses {1 - met / count:.0%} of the data")
+    elif len(poor) or _too_many(count - met, count):
+        doubt = f"it misses too many of the {listing(poor.quantity)} data"
+        yield _Finding("warn", "Agreement", text, " ".join(doubt.split()))
+    else:
+        yield _Finding("good", "Agreement", text)
+    conflicts = findings.misfits(posterior).query("conflict")
+    if conflicts.empty:
+        yield _Finding("good", "Conflicts", "No measurement conflicts with the rest.")
+        return
+    which = counted(len(conflicts), "measurement")
+    text = (
+        f"{which} in conflict with the rest, and given less weight: "
+        f"{listing(dict.fromkeys(conflicts.label), 4)}."
+    )
+    # Extracts from databases always hold a few outliers.
+    level: Level = "warn" if len(conflicts) > 0.03 * count else "note"
+    yield _Finding(level, "Conflicts", text, f"it conflicts with {which}")
+
+
+def _too_many(missed: Any, count: Any) -> Any:
+    """More than chance explains, by three standard deviations."""
+    expected = _BEYOND * count
+    return missed > np.maximum(expected + 3 * np.sqrt(expected), 2 * expected)
+
+
+def _omissions(unused: pd.DataFrame) -> Iterator[_Finding]:
+    if unused.empty:
+        return
+    text = f"{counted(len(unused), 'row')} could not be used."
+    lost = [
+        c for c, why in zip(unused.condition, unused.cause) if why.startswith(f"condition {c}:")
+    ]
+    if names := listing(dict.fromkeys(lost)):
+        text += f" These conditions were left out whole: {names}."
+    yield _Finding("warn" if lost else "note", "Unused data", text, f"it leaves out {names}")
+
+
+def _knowledge(posterior: Posterior) -> Iterator[_Finding]:
+    table = findings.kinetic(findings.constants(posterior))
+    if len(table):
+        text = (
+            f"Of {counted(len(table), 'constant')} in working reactions, the data narrowed "
+            f"{table.narrowed.sum():,} to half their prior interval or less, and "
+            f"{table.unidentified.sum():,} stay unidentified."
+        )
+        yield _Finding("note" if table.unidentified.any() else "good", "Constants", text)
+
+
+def _intervals(facts: dict[str, Any]) -> _Finding:
+    if facts["method"] == "laplace":
+        text = (
+            "They are those of a Gaussian at the mode; `--method ensemble` takes them from draws."
+        )
+        return _Finding("note", "Intervals", text)
+    doubts = facts.get("sampling_doubts", [])
+    text = " ".join(facts["sampling"]) or "The intervals come from draws."
+    return _Finding("warn" if doubts else "note", "Sampling", text, "; ".join(doubts))
