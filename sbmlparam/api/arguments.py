@@ -55,7 +55,7 @@ def open_source(model: Any) -> Source:
     if isinstance(model, Source):
         return model
     model = getattr(model, "path", model)
-    if isinstance(model, str | PathLike) and Path(model).name:
+    if isinstance(model, str | PathLike):
         recover(Path(model))
     return open_model(model)
 

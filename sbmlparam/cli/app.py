@@ -1,8 +1,12 @@
 """What all commands share: the application, progress, and how failures end."""
 
+import _thread
 import contextlib
 import logging
+import os
+import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -117,4 +121,33 @@ def working() -> Iterator[None]:
 
 
 def main() -> None:
-    app(prog_name="sbmlparam")
+    """No run ends in a traceback, unless SBMLPARAM_TRACEBACK is set."""
+    interrupts = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    def unraisable(event: Any) -> None:
+        # Python drops an interrupt that arrives in a callback from compiled code.
+        if isinstance(event.exc_value, KeyboardInterrupt):
+            threading.Timer(0.05, _thread.interrupt_main).start()
+        else:
+            sys.__unraisablehook__(event)
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    sys.unraisablehook = unraisable
+    try:
+        app(prog_name="sbmlparam")
+    except BaseException as error:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # Compiled libraries turn an interrupt into errors of their own.
+        if interrupts:
+            typer.echo("Interrupted.", err=True)
+            sys.exit(128 + interrupts[0])
+        if not isinstance(error, Exception) or os.environ.get("SBMLPARAM_TRACEBACK"):
+            raise
+        hint = "" if isinstance(error, OSError) else " (SBMLPARAM_TRACEBACK=1 shows where)"
+        typer.echo(f"error: {type(error).__name__}: {error}{hint}", err=True)
+        sys.exit(1)

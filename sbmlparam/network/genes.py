@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 from typing import TypeAlias
+
+from .limits import NESTING
 
 # A gene id, or ("and" | "or", its operands).
 Rule: TypeAlias = str | tuple[str, tuple["Rule", ...]]
@@ -28,7 +31,11 @@ def enzyme_level(rule: Rule, protein: Callable[[str], float | None]) -> float | 
 
 def parse_rule(text: str) -> Rule | None:
     """A rule as the notes of old COBRA files spell it: `(a and b) or c`."""
-    tokens = re.findall(r"[()]|[^\s()]+", text)[::-1]
+    tokens = re.findall(r"[()]|[^\s()]+", text)
+    # Each level takes three frames of Python's stack.
+    if max(accumulate((t == "(") - (t == ")") for t in tokens), default=0) > NESTING:
+        raise ValueError(f"its gene rule is nested deeper than the limit of {NESTING}")
+    tokens.reverse()
 
     def operand() -> Rule:
         token = tokens.pop() if tokens else ""

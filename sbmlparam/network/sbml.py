@@ -2,112 +2,152 @@
 
 import math
 import re
-from collections.abc import Iterator
 
 import libsbml
 
 from ..errors import InputError, listing
+from .calls import COBRA_PARAMETERS, check, has_own_law, items
+from .calls import symbols_in as symbols_in
 from .genes import Rule, genes_of, parse_rule
 from .model import Compartment, Enzyme, Gene, Network, Reaction, Species
-from .units import model_units, unit_size
+from .refusals import REPLACE, law_inputs, refuse_bad_ids, refuse_unsupported
+from .units import Units, is_volume, model_units, unit_size, usual_unit_names
 
 _EFFECTORS = dict.fromkeys((20, 206, 207, 536, 537, 597), "ki") | dict.fromkeys(
     (21, 459, 461, 462, 533, 534, 535), "ka"
 )
 _CATALYSTS = (13, 14, 252, 460)
-_SBO_ROLES = {627: "exchange", 629: "biomass"}
-# The parameters in which COBRA files from before fbc keep their bounds.
-COBRA_PARAMETERS = (
-    "LOWER_BOUND",
-    "UPPER_BOUND",
-    "OBJECTIVE_COEFFICIENT",
-    "FLUX_VALUE",
-    "REDUCED_COST",
-)
+_SBO_ROLES = {627: "exchange", 629: "biomass", 395: "drain"}
+_ADDRESS = re.compile(r"(?:.*identifiers\.org/|urn:miriam:)?(?:([^/:]+)/)?(.*)", re.DOTALL)
 
 
 def read_network(document: libsbml.SBMLDocument, origin: str, replace_laws: bool) -> Network:
     """The network as the file states it; `assign_roles` completes it."""
     model = document.getModel()
-    _refuse_unsupported(model, origin)
-    # They would override the steady state that the file is to start at.
-    if (assigned := model.getNumInitialAssignments()) and not document.expandInitialAssignments():
-        raise InputError(f"{origin}: its initial assignments cannot be evaluated")
-    model = document.getModel()
-    units = model_units(model)
-    compartments = {
-        c.getId(): Compartment(c.getId(), c.getName(), _litres(model, c, units.volume))
-        for c in model.getListOfCompartments()
-    }
-    species = [_species(model, s, compartments, units.substance) for s in model.getListOfSpecies()]
-    network = Network(model.getId() or "model", compartments, species, [])
-    _refuse_repeated_ids(model, origin)
-    if homeless := [s.id for s in species if s.compartment not in compartments]:
-        raise InputError(f"{origin}: the compartment of {listing(homeless)} is not declared")
-    index = {s.id: i for i, s in enumerate(species)}
-    for element in model.getListOfReactions():
-        network.reactions.append(_reaction(model, element, index, origin, replace_laws))
-    if not network.reactions:
+    refuse_unsupported(model, origin)
+    refuse_bad_ids(model, origin)
+    elements = items(model.getListOfReactions())
+    if not elements:
         raise InputError(f"{origin}: the model has no reactions")
-    _read_constraints(model, network, origin)
-    _read_modifiers(model, network, index)
-    network.keeps_units = network.keeps_laws or model.getNumRules() > 0
-    if assigned:
-        network.assumptions.append("Initial assignments were replaced by their values.")
+    kept = [not replace_laws and has_own_law(element) for element in elements]
+    network = Network(model.getId() or "model", {}, [], [])
+    network.assumptions += _settle_assignments(document, origin, any(kept))
+    network.keeps_units = any(kept) or model.getNumRules() + model.getNumConstraints() > 0
+    units = model_units(model)
     if network.keeps_units:
         network.concentration_unit = units.substance / units.volume
         network.time_unit = units.time
+    _read_species(model, network, units, origin)
+    index = {s.id: i for i, s in enumerate(network.species)}
+    known = _symbols(model) if any(kept) else {}
+    for element, keep in zip(elements, kept):
+        where = f"{origin}, line {element.getLine()}: reaction {element.getId()}"
+        network.reactions.append(reaction := _reaction(element, index, where))
+        if keep:
+            values = law_inputs(element, known, where)
+            reaction.law = "kept"
+            reaction.parameters = {key: x for key, x in values.items() if 0 < x < math.inf}
+    _check_species(model, network, units, origin)
+    _read_constraints(model, network, origin)
+    _read_modifiers(model, network, index)
     return network
 
 
-def has_own_law(reaction: libsbml.Reaction) -> bool:
-    """Whether the kineticLaw is a rate law, and not a holder of flux bounds."""
-    law = reaction.getKineticLaw()
-    if law is None or not law.isSetMath():
-        return False
-    return not (law.getMath().isName() and law.getMath().getName() in COBRA_PARAMETERS)
+def _symbols(model: libsbml.Model) -> dict[str, libsbml.SBase]:
+    kinds = ("FunctionDefinitions", "Compartments", "Species", "Parameters", "Reactions")
+    known = {e.getId(): e for kind in kinds for e in items(getattr(model, f"getListOf{kind}")())}
+    return known | {rule.getVariable(): rule for rule in model.getListOfRules()}
 
 
-def symbols_in(node: libsbml.ASTNode) -> Iterator[str]:
-    """Every id that a formula refers to."""
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        if node.getType() == libsbml.AST_NAME:
-            yield node.getName()
-        pending.extend(node.getChild(k) for k in range(node.getNumChildren()))
+def _settle_assignments(document: libsbml.SBMLDocument, origin: str, keep: bool) -> list[str]:
+    """Initial assignments would override the steady state that the file is to start at.
+
+    One that ties a parameter to other constants becomes a rule, and so holds while they are fitted.
+    """
+    model = document.getModel()
+    assignments = {a.getSymbol(): a for a in model.getListOfInitialAssignments()}
+    if not assignments:
+        return []
+    constants = {c.getId() for c in model.getListOfCompartments()}
+    constants |= {p.getId() for p in model.getListOfParameters() if p.getConstant()}
+    ties = {
+        name: assignment.getMath().deepCopy()
+        for name, assignment in assignments.items()
+        if keep and model.getParameter(name) is not None
+        if (reads := set(symbols_in(assignment.getMath()))) and reads <= constants
+    }
+    libsbml.SBMLTransforms.expandInitialAssignments(model)
+    if left := [a.getSymbol() for a in model.getListOfInitialAssignments()]:
+        raise InputError(f"{origin}: the initial assignment to {listing(left)} has no value")
+    for name, formula in ties.items():
+        rule, parameter = model.createAssignmentRule(), model.getParameter(name)
+        check(rule, rule.setVariable(name), rule.setMath(formula), parameter.setConstant(False))
+    changes = {"assignment rules": list(ties), "their values": sorted(assignments.keys() - ties)}
+    return [
+        f"The initial assignments to {listing(names)} were replaced by {result}."
+        for result, names in changes.items()
+        if names
+    ]
 
 
-def _refuse_unsupported(model: libsbml.Model, origin: str) -> None:
-    found = [f"event {e.getId() or e.getName()!r}" for e in model.getListOfEvents()]
-    for rule in model.getListOfRules():
-        variable = rule.getVariable()
-        if rule.isAlgebraic():
-            found.append(f"algebraic rule {libsbml.formulaToL3String(rule.getMath())!r}")
-        elif rule.isRate():
-            found.append(f"rate rule for {variable}")
-        elif model.getCompartment(variable) is not None:
-            found.append(f"assignment rule for the size of {variable}")
-    if found:
+def _read_species(model: libsbml.Model, network: Network, units: Units, origin: str) -> None:
+    """Where a file keeps its units, every number is taken in the usual ones, as simulators do."""
+
+    def size(name: str, usual: float) -> float:
+        return unit_size(model, name, usual) if name and not network.keeps_units else usual
+
+    volumes = {}
+    for c in model.getListOfCompartments():
+        volumes[c.getId()] = unit = size(c.getUnits() if is_volume(c) else "", units.volume)
+        given = c.getSize() if c.isSetSize() and 0 < c.getSize() < math.inf else 1.0
+        network.compartments[c.getId()] = Compartment(c.getId(), c.getName(), given * unit)
+    elements = items(model.getListOfSpecies())
+    if homeless := [s.getId() for s in elements if s.getCompartment() not in volumes]:
+        raise InputError(f"{origin}: the compartment of {listing(homeless)} is not declared")
+    ruled = {rule.getVariable() for rule in model.getListOfRules()}
+    for element in elements:
+        network.species.append(species := _species(element, element.getId() in ruled))
+        substance = size(element.getSubstanceUnits(), units.substance)
+        if element.isSetInitialAmount():
+            litres = network.compartments[species.compartment].size
+            species.concentration = element.getInitialAmount() * substance / litres
+        elif element.isSetInitialConcentration():
+            volume = volumes[species.compartment]
+            species.concentration = element.getInitialConcentration() * substance / volume
+
+
+def _check_species(model: libsbml.Model, network: Network, units: Units, origin: str) -> None:
+    """Say how the initial values were understood, and refuse those that cannot be."""
+    free = [s for s in network.species if not s.ruled]
+    if odd := [s for s in free if s.concentration < 0 or s.concentration == math.inf]:
+        cause = f"the initial value of {listing(s.id for s in odd)} is negative or infinite"
+        if network.keeps_laws:
+            raise InputError(f"{origin}: {cause}; mend that, {REPLACE}")
+        network.assumptions.append(f"T{cause[1:]}, and was not used.")
+        for species in odd:
+            species.concentration = math.nan
+    name = usual_unit_names(model)[0]
+    if any(s.concentration > 0 for s in free):
+        if name == "substance" and model.getUnitDefinition(name) is None:
+            network.assumptions.append("The model's amounts are in mol, the default of level 2.")
+        elif not name:
+            network.assumptions.append("The model declares no units; mM and s are assumed.")
+    if not network.keeps_units:
+        return
+    reacting = {i for reaction in network.reactions for i in reaction.stoichiometry}
+    others = []
+    for i in sorted(reacting):
+        element = model.getSpecies(i)
+        place = model.getCompartment(element.getCompartment())
+        substance = unit_size(model, element.getSubstanceUnits(), units.substance)
+        volume = unit_size(model, place.getUnits() if is_volume(place) else "", units.volume)
+        if (substance, volume) != units[:2]:
+            others.append(element.getId())
+    if others:
         raise InputError(
-            f"{origin}: a steady state cannot be fitted with these, so remove them: "
-            f"{listing(found)}"
+            f"{origin}: the amount or volume of {listing(others)} is in another unit than those "
+            f"of the other species; mend that, {REPLACE}"
         )
-
-
-def _refuse_repeated_ids(model: libsbml.Model, origin: str) -> None:
-    seen = set()
-    for element in (*model.getListOfSpecies(), *model.getListOfReactions()):
-        name = element.getId()
-        if name in seen or not libsbml.SyntaxChecker.isValidSBMLSId(name):
-            cause = "is used twice" if name in seen else "is not a valid SBML id"
-            raise InputError(f"{origin}, line {element.getLine()}: the id {name!r} {cause}")
-        seen.add(name)
-
-
-def _litres(model: libsbml.Model, compartment: libsbml.Compartment, default: float) -> float:
-    size = compartment.getSize() if compartment.isSetSize() else math.nan
-    return size * unit_size(model, compartment.getUnits(), default) if size > 0 else default
 
 
 def _identifiers(element: libsbml.SBase) -> tuple[str, ...]:
@@ -118,8 +158,8 @@ def _identifiers(element: libsbml.SBase) -> tuple[str, ...]:
         if term.getBiologicalQualifierType() in (libsbml.BQB_HAS_PART, libsbml.BQB_IS_DESCRIBED_BY):
             continue
         for k in range(term.getNumResources()):
-            address = re.sub(r"^.*identifiers\.org/|^urn:miriam:", "", term.getResourceURI(k))
-            found.append(re.sub(r"^([^/:]+)/", r"\1:", address).replace("%3A", ":"))
+            space, accession = _ADDRESS.findall(term.getResourceURI(k))[0]
+            found.append((f"{space}:{accession}" if space else accession).replace("%3A", ":"))
     return tuple(found)
 
 
@@ -130,31 +170,16 @@ def _note(element: libsbml.SBase, key: str) -> str:
     return found[1].strip() if found else ""
 
 
-def _species(
-    model: libsbml.Model,
-    element: libsbml.Species,
-    compartments: dict[str, Compartment],
-    substance: float,
-) -> Species:
+def _species(element: libsbml.Species, ruled: bool) -> Species:
     species = Species(
         element.getId(),
         element.getCompartment(),
         element.getName(),
-        fixed=element.getBoundaryCondition() or element.getConstant(),
+        fixed=element.getBoundaryCondition() or element.getConstant() or ruled,
         identifiers=_identifiers(element),
         amount=element.getHasOnlySubstanceUnits(),
-        ruled=model.getAssignmentRule(element.getId()) is not None,
+        ruled=ruled,
     )
-    species.fixed |= species.ruled
-    if species.compartment in compartments:
-        substance = unit_size(model, element.getSubstanceUnits(), substance)
-        compartment = model.getCompartment(species.compartment)
-        if element.isSetInitialAmount():
-            litres = compartments[species.compartment].size
-            species.concentration = element.getInitialAmount() * substance / litres
-        elif element.isSetInitialConcentration():
-            volume = unit_size(model, compartment.getUnits(), model_units(model).volume)
-            species.concentration = element.getInitialConcentration() * substance / volume
     fbc = element.getPlugin("fbc")
     if fbc is not None:
         species.formula, species.charge = fbc.getChemicalFormula(), fbc.getCharge()
@@ -165,73 +190,41 @@ def _species(
     return species
 
 
-def _reaction(
-    model: libsbml.Model,
-    element: libsbml.Reaction,
-    index: dict[str, int],
-    origin: str,
-    replace_laws: bool,
-) -> Reaction:
-    where = f"{origin}, line {element.getLine()}: reaction {element.getId()}"
+def _reaction(element: libsbml.Reaction, index: dict[str, int], where: str) -> Reaction:
     net: dict[int, float] = {}
     for sign, references in ((-1, element.getListOfReactants()), (1, element.getListOfProducts())):
-        for reference in references:
+        for reference in items(references):
             name, amount = reference.getSpecies(), reference.getStoichiometry()
             if name not in index:
                 raise InputError(f"{where} uses the species {name}, which the model lacks")
             if reference.isSetStoichiometryMath() or math.isinf(amount):
                 raise InputError(f"{where} needs a fixed number as the stoichiometry of {name}")
             if math.isnan(amount):
-                reference.setStoichiometry(amount := 1.0)
+                check(reference, reference.setStoichiometry(amount := 1.0))
             net[index[name]] = net.get(index[name], 0.0) + sign * amount
-    reaction = Reaction(
+    return Reaction(
         element.getId(),
         {i: n for i, n in net.items() if n},
         element.getName(),
         role=_SBO_ROLES.get(element.getSBOTerm(), "enzyme"),
-        lower=-math.inf if element.getReversible() else 0.0,
+        lower=-math.inf if element.getReversible() or not element.isSetReversible() else 0.0,
         identifiers=_identifiers(element),
         enzymes=[Enzyme(element.getId())],
     )
-    if not replace_laws and has_own_law(element):
-        reaction.law = "kept"
-        reaction.parameters = _kept_parameters(model, element.getKineticLaw())
-    return reaction
-
-
-def _kept_parameters(
-    model: libsbml.Model, law: libsbml.KineticLaw
-) -> dict[tuple[str, bool], float]:
-    """The positive constants that a law reads, also through assignment rules."""
-    found = {}
-    pending = [(name, True) for name in symbols_in(law.getMath())]
-    seen = set()
-    while pending:
-        name, in_law = pending.pop()
-        local = law.getParameter(name) if in_law else None
-        parameter = local or model.getParameter(name)
-        rule = model.getAssignmentRule(name)
-        if local is None and rule is not None:
-            if name not in seen:
-                pending += [(inner, False) for inner in symbols_in(rule.getMath())]
-            seen.add(name)
-        elif parameter and parameter.getValue() > 0:
-            found[name, local is not None] = parameter.getValue()
-    return found
 
 
 def _read_constraints(model: libsbml.Model, network: Network, origin: str) -> None:
     """Bounds, objective and gene rules, from fbc or from where older COBRA files keep them."""
     by_id = {r.id: r for r in network.reactions}
     values = {p.getId(): p.getValue() for p in model.getListOfParameters()}
-    for element in model.getListOfReactions():
-        reaction, law, fbc = (
-            by_id[element.getId()],
-            element.getKineticLaw(),
-            element.getPlugin("fbc"),
-        )
+    for element, reaction in zip(items(model.getListOfReactions()), network.reactions):
+        law, fbc = element.getKineticLaw(), element.getPlugin("fbc")
+        where = f"{origin}, line {element.getLine()}: reaction {reaction.id}"
         if fbc is not None and (fbc.isSetLowerFluxBound() or fbc.isSetUpperFluxBound()):
             network.has_bounds = True
+            for name in filter(None, (fbc.getLowerFluxBound(), fbc.getUpperFluxBound())):
+                if math.isnan(values.get(name, math.nan)):
+                    raise InputError(f"{where}: its bound {name} is not a parameter with a value")
             reaction.lower = values.get(fbc.getLowerFluxBound(), reaction.lower)
             reaction.upper = values.get(fbc.getUpperFluxBound(), reaction.upper)
         elif law is not None:
@@ -242,27 +235,40 @@ def _read_constraints(model: libsbml.Model, network: Network, origin: str) -> No
         if fbc is not None and fbc.isSetGeneProductAssociation():
             reaction.rule = _rule(fbc.getGeneProductAssociation().getAssociation())
         else:
-            reaction.rule = parse_rule(_note(element, "GENE[ _]ASSOCIATION"))
+            try:
+                reaction.rule = parse_rule(_note(element, "GENE[ _]ASSOCIATION"))
+            except ValueError as error:
+                raise InputError(f"{where}: {error}") from error
         network.genes.update({gene: Gene(gene) for gene in genes_of(reaction.rule)})
     if (fbc := model.getPlugin("fbc")) is not None:
-        _read_fbc_lists(fbc, network, by_id)
+        _read_fbc_lists(fbc, network, by_id, origin)
+    if odd := [r.id for r in network.reactions if not math.isfinite(r.objective)]:
+        raise InputError(f"{origin}: the objective coefficient of {listing(odd)} is not a number")
     if crossed := [r.id for r in network.reactions if not r.lower <= r.upper]:
         raise InputError(f"{origin}: the lower bound is above the upper for {listing(crossed)}")
 
 
-def _read_fbc_lists(fbc: libsbml.SBasePlugin, network: Network, by_id: dict[str, Reaction]) -> None:
-    for bound in fbc.getListOfFluxBounds():
-        if reaction := by_id.get(bound.getReaction()):
-            network.has_bounds = True
-            if not bound.getOperation().startswith("less"):
-                reaction.lower = bound.getValue()
-            if not bound.getOperation().startswith("greater"):
-                reaction.upper = bound.getValue()
-    if (objective := fbc.getActiveObjective()) is not None:
+def _read_fbc_lists(
+    fbc: libsbml.SBasePlugin, network: Network, by_id: dict[str, Reaction], origin: str
+) -> None:
+    def target(element: libsbml.SBase) -> Reaction:
+        if element.getReaction() not in by_id:
+            raise InputError(
+                f"{origin}, line {element.getLine()}: a {element.getElementName()} names the "
+                f"reaction {element.getReaction()}, which the model lacks"
+            )
+        return by_id[element.getReaction()]
+
+    for bound in items(fbc.getListOfFluxBounds()):
+        network.has_bounds = True
+        if not bound.getOperation().startswith("less"):
+            target(bound).lower = bound.getValue()
+        if not bound.getOperation().startswith("greater"):
+            target(bound).upper = bound.getValue()
+    if (objective := fbc.getActiveObjective() or fbc.getObjective(0)) is not None:
         sign = -1 if objective.getType() == "minimize" else 1
         for term in objective.getListOfFluxObjectives():
-            if reaction := by_id.get(term.getReaction()):
-                reaction.objective = sign * term.getCoefficient()
+            target(term).objective = sign * term.getCoefficient()
     for gene in fbc.getListOfGeneProducts():
         names = (gene.getLabel(), gene.getName(), *_identifiers(gene))
         network.genes[gene.getId()] = Gene(gene.getId(), tuple(filter(None, names)))
@@ -280,12 +286,12 @@ def _rule(association: libsbml.FbcAssociation | None) -> Rule | None:
 def _read_modifiers(model: libsbml.Model, network: Network, index: dict[str, int]) -> None:
     """Modifiers become effectors or the enzyme itself, as far as the file says which."""
     converted = {i for r in network.reactions for i in r.stoichiometry}
-    unexplained = []
-    for element, reaction in zip(model.getListOfReactions(), network.reactions):
+    unexplained, constraint_based = [], network.has_objective
+    for element, reaction in zip(items(model.getListOfReactions()), network.reactions):
         if reaction.law == "kept":
             continue
         enzyme = reaction.enzymes[0]
-        terms = {m.getSpecies(): m.getSBOTerm() for m in element.getListOfModifiers()}
+        terms = {m.getSpecies(): m.getSBOTerm() for m in items(element.getListOfModifiers())}
         if element.getNumReactants() + element.getNumProducts() > len(reaction.stoichiometry):
             both_sides = (r.getSpecies() for r in element.getListOfReactants())
             terms |= {s: 13 for s in both_sides if index[s] not in converted}
@@ -294,8 +300,10 @@ def _read_modifiers(model: libsbml.Model, network: Network, index: dict[str, int
                 unexplained.append(f"{name} of {reaction.id}")
             elif term in _EFFECTORS:
                 enzyme.effectors.append((_EFFECTORS[term], index[name]))
-            elif _is_enzyme(model.getSpecies(name), term) and index[name] not in converted:
-                if not network.has_objective:
+            elif _is_enzyme(model.getSpecies(index[name]), term) and index[name] not in converted:
+                if enzyme.species is not None:
+                    unexplained.append(f"{name} of {reaction.id}")
+                elif not constraint_based:
                     enzyme.species = index[name]
             else:
                 unexplained.append(f"{name} of {reaction.id}")

@@ -1,8 +1,8 @@
 """Whatever the user gives as a model becomes a libSBML document."""
 
-import gzip
 import io
-import zlib
+import json
+import re
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from os import PathLike
@@ -11,15 +11,15 @@ from typing import Any
 
 import libsbml
 
-from ..errors import InputError
+from ..errors import InputError, JobError
+from .calls import remove
+from .limits import COBRA_SIZE, SBML_SIZE, check_mat, check_tree, read_bytes, xml_text
 
 COBRA_MODELS = ("textbook", "iJO1366")
-_COBRA_READERS = {
-    ".json": "load_json_model",
-    ".yml": "load_yaml_model",
-    ".yaml": "load_yaml_model",
-    ".mat": "load_matlab_model",
-}
+SBML_ENDINGS = (".xml", ".sbml")
+_COBRA_ENDINGS = (".json", ".yml", ".yaml", ".mat")
+# A value that libSBML cannot parse is left unset, and would pass for one that was not given.
+_UNREADABLE_VALUE = re.compile(r"must (be|have) .{0,60}\b(double|boolean)\b", re.DOTALL)
 
 
 @dataclass
@@ -35,6 +35,13 @@ class Source:
     maud: dict[str, Any] | None = None
     # The data that come with a built-in model.
     data: list[Path] = field(default_factory=list)
+    # The file's size and time of change when it was read.
+    stamp: tuple[int, int] | None = None
+
+    def check_unchanged(self) -> None:
+        """Before the file is rewritten: an edit made while the job ran must not be lost."""
+        if self.path and self.stamp and self.path.exists() and _stamp(self.path) != self.stamp:
+            raise JobError(f"{self.path} changed while the job ran; nothing was written")
 
     @property
     def origin(self) -> str:
@@ -50,14 +57,15 @@ def builtin_folder(name: str) -> Path:
 
 
 def stem(path: Path) -> str:
-    """A model file's name without its endings."""
-    return Path(path.name.removesuffix(".gz")).stem
+    """A model file's name without its endings. `run.1` and `run.2` stay apart."""
+    name = Path(path.name.removesuffix(".gz"))
+    return name.stem if name.suffix.lower() in (*SBML_ENDINGS, *_COBRA_ENDINGS) else name.name
 
 
 def open_model(model: Any) -> Source:
     """Open a path, a built-in name, a cobrapy model or a libSBML document."""
     if isinstance(model, libsbml.SBMLDocument):
-        document = parse_sbml(libsbml.writeSBMLToString(model), "the SBML document")
+        document = _from_text(libsbml.writeSBMLToString(model), "the SBML document")
         return Source(document, document.getModel().getId() or "model")
     if hasattr(model, "metabolites"):
         return _from_cobra(model, model.id or "model")
@@ -71,33 +79,45 @@ def open_model(model: Any) -> Source:
 
         document, maud, labels = open_maud(path)
         return Source(document, path.resolve().name, path, labels=labels, maud=maud)
-    if path.suffix.lower() in _COBRA_READERS:
-        return _from_cobra_file(path)
-    return Source(parse_sbml(read_text(path), str(path)), stem(path), path, is_sbml=True)
+    ending = Path(path.name.removesuffix(".gz")).suffix.lower()
+    if ending in _COBRA_ENDINGS:
+        return _from_cobra_file(path, ending)
+    stamp = _stamp(path)
+    document = parse_sbml(read_text(path), str(path))
+    return Source(document, stem(path), path, is_sbml=True, stamp=stamp)
 
 
 def read_text(path: Path) -> str:
     """The text of a plain or gzipped SBML file."""
-    try:
-        content = path.read_bytes()
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-        return content.decode("utf-8-sig")
-    except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {error}") from error
+    return xml_text(read_bytes(path, SBML_SIZE), str(path))
 
 
 def parse_sbml(text: str, origin: str) -> libsbml.SBMLDocument:
+    """`text` has passed the limits. Flaws that change no number are tolerated, as in cobrapy."""
     document = libsbml.readSBMLFromString(text)
-    for number in range(document.getNumErrors()):
-        error = document.getError(number)
-        if error.isFatal() or (error.isXML() and error.isError()):
-            raise InputError(f"{origin}, line {error.getLine()}: {error.getShortMessage()}")
     if document.getModel() is None:
         raise InputError(f"{origin}: this is not an SBML model")
     if document.getLevel() < 2:
         raise InputError(f"{origin}: SBML level 1 is not supported; save it as level 2 or 3")
+    for error in map(document.getError, range(document.getNumErrors())):
+        unreadable = (
+            error.isXML()
+            or error.getCategory() == libsbml.LIBSBML_CAT_MATHML_CONSISTENCY
+            or _UNREADABLE_VALUE.search(error.getMessage())
+        )
+        if error.isFatal() or (error.isError() and unreadable):
+            detail = error.getMessage().strip().splitlines()[-1].strip()
+            raise InputError(f"{origin}, line {error.getLine()}: {detail}")
     return document
+
+
+def _from_text(text: str, origin: str) -> libsbml.SBMLDocument:
+    return parse_sbml(xml_text(text.encode(errors="replace"), origin), origin)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _builtin(name: str) -> Source:
@@ -117,23 +137,42 @@ def _builtin(name: str) -> Source:
     return Source(parse_sbml(read_text(path), name), name, data=data)
 
 
-def _from_cobra_file(path: Path) -> Source:
-    import cobra.io
-
+def _from_cobra_file(path: Path, ending: str) -> Source:
+    content = read_bytes(path, COBRA_SIZE)
     try:
-        model = getattr(cobra.io, _COBRA_READERS[path.suffix.lower()])(str(path))
+        source = _from_cobra(_cobra_model(content, ending, str(path)), stem(path))
+    except (InputError, MemoryError):
+        raise
+    except RecursionError as error:
+        raise InputError(f"{path}: it, or a gene rule in it, is nested too deeply") from error
     except Exception as error:  # cobrapy passes on whatever its parsers raise
-        raise InputError(f"{path}: cobrapy cannot read this model: {error!r}") from error
-    source = _from_cobra(model, stem(path))
+        cause = f"{type(error).__name__}: {str(error)[:300]}"
+        raise InputError(f"{path}: cobrapy cannot read this model: {cause}") from error
     source.path = path
     return source
+
+
+def _cobra_model(content: bytes, ending: str, origin: str) -> Any:
+    import cobra.io
+
+    if ending == ".mat":
+        check_mat(content, origin)
+        return cobra.io.load_matlab_model(io.BytesIO(content))
+    tree = json.loads(content) if ending == ".json" else cobra.io.yaml.yaml.load(content)
+    check_tree(tree, origin)
+    return cobra.io.model_from_dict(tree)
 
 
 def _from_cobra(model: Any, name: str) -> Source:
     from cobra.io import sbml
 
     text = io.StringIO()
-    sbml.write_sbml_model(model, text)
+    sbml.write_sbml_model(_with_valid_compartments(model), text)
+    document = _from_text(text.getvalue(), name)
+    if (fbc := document.getModel().getPlugin("fbc")) is not None:
+        # cobrapy writes an objective even if it has no terms, which is not valid SBML.
+        if remove(fbc.getListOfObjectives(), lambda o: not o.getNumFluxObjectives()):
+            fbc.unsetActiveObjectiveId()
     labels = {
         sbml.F_REPLACE[kind](item.id): item.id
         for kind, items in (
@@ -143,4 +182,23 @@ def _from_cobra(model: Any, name: str) -> Source:
         )
         for item in items
     }
-    return Source(parse_sbml(text.getvalue(), name), name, labels=labels)
+    return Source(document, name, labels=labels)
+
+
+def _with_valid_compartments(model: Any) -> Any:
+    """cobrapy allows any compartment id, or none, and then writes species without one."""
+    given = {metabolite.compartment for metabolite in model.metabolites}
+    odd = {c for c in given if not libsbml.SyntaxChecker.isValidSBMLSId(c or "")}
+    if not odd:
+        return model
+    model, names = model.copy(), model.compartments
+    for old in sorted(odd, key=str):
+        new = "C_" + re.sub(r"\W", "_", old, flags=re.ASCII) if old else "c"
+        while old and new in given:
+            new += "_"
+        given.add(new)
+        model.compartments = {new: names.get(new) or names.get(old) or old or ""}
+        for metabolite in model.metabolites:
+            if metabolite.compartment == old:
+                metabolite.compartment = new
+    return model

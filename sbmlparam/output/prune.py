@@ -1,14 +1,13 @@
 """Leave reactions without flux out of a written model."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 
 import libsbml
 
+from ..network.calls import check, formula_holders, items, remove, symbols_in
 from ..network.names import plain_id
-from ..network.record import Record
-from ..network.sbml import symbols_in
-from .sbml import annotate
+from ..network.record import Record, law_parameters, set_annotation
 
 
 def pruned(
@@ -17,43 +16,59 @@ def pruned(
     """A copy with only the reactions `keep`, and the species and parameters that they need."""
     document = document.clone()
     model = document.getModel()
-    gone = _remove(model.getListOfReactions(), lambda r: r.getId() not in keep)
-    dropped = sorted({*record.pruned, *(plain_id(name) for name in gone if name.isidentifier())})
-    needed = {name for rule in model.getListOfRules() for name in symbols_in(rule.getMath())}
+    needed = {name for holder in formula_holders(model) for name in symbols_in(holder.getMath())}
     needed |= {rule.getVariable() for rule in model.getListOfRules()}
-    for reaction in model.getListOfReactions():
+    stay = {*keep, *needed}
+    gone = remove(model.getListOfReactions(), lambda r: r.getId() not in stay)
+    dropped = sorted({*record.pruned, *(plain_id(name) for name in gone if name.isidentifier())})
+    for reaction in items(model.getListOfReactions()):
         for side in ("Reactants", "Products", "Modifiers"):
-            needed.update(r.getSpecies() for r in getattr(reaction, f"getListOf{side}")())
-        needed.update(symbols_in(reaction.getKineticLaw().getMath()))
+            needed.update(r.getSpecies() for r in items(getattr(reaction, f"getListOf{side}")()))
+        needed.update(law_parameters(reaction) or symbols_in(reaction.getKineticLaw().getMath()))
     ours = set(record.parameters) - needed
-    gone |= _remove(model.getListOfSpecies(), lambda s: s.getId() not in needed)
-    gone |= _remove(model.getListOfParameters(), lambda p: p.getId() in ours)
+    gone |= remove(model.getListOfSpecies(), lambda s: s.getId() not in needed)
+    gone |= remove(model.getListOfParameters(), lambda p: p.getId() in ours)
     _remove_references(model, gone)
-    written = {name: x for name, x in record.written.items() if name.split("/")[0] not in gone}
-    parameters = [name for name in record.parameters if name not in gone]
-    annotate(model, replace(record, written=written, parameters=parameters, pruned=dropped))
+    # An override that names something which is gone would be an error in the next fit.
+    spellings = {spelling for name in gone for spelling in _spellings(name, record)}
+    overrides = {
+        key: {
+            name: x for name, x in record.settings[key].items() if name.casefold() not in spellings
+        }
+        for key in record.settings.keys() & {"roles", "laws"}
+    }
+    record = replace(
+        record,
+        settings=record.settings | overrides,
+        written={name: x for name, x in record.written.items() if name.split("/")[0] not in gone},
+        parameters=[name for name in record.parameters if name not in gone],
+        pruned=dropped,
+    )
+    set_annotation(model, record.to_xml())
     return document
 
 
-def _remove(elements: libsbml.ListOf, unwanted: Callable[[libsbml.SBase], bool]) -> set[str]:
-    """Returns the ids of what was removed, and its metaids after a `#`."""
-    names = set()
-    for k in reversed(range(elements.size())):
-        if unwanted(element := elements.get(k)):
-            names |= {element.getId(), f"#{element.getMetaId()}"}
-            elements.remove(k)
-    return names - {"", "#"}
+def _spellings(name: str, record: Record) -> set[str]:
+    return {text.casefold() for text in (name, plain_id(name), record.labels.get(name, name))}
 
 
 def _remove_references(model: libsbml.Model, gone: set[str]) -> None:
     if (fbc := model.getPlugin("fbc")) is not None:
-        _remove(fbc.getListOfFluxBounds(), lambda bound: bound.getReaction() in gone)
+        remove(fbc.getListOfFluxBounds(), lambda bound: bound.getReaction() in gone)
         for objective in fbc.getListOfObjectives():
-            _remove(objective.getListOfFluxObjectives(), lambda term: term.getReaction() in gone)
+            remove(objective.getListOfFluxObjectives(), lambda term: term.getReaction() in gone)
         active = fbc.getActiveObjectiveId()
-        if active in _remove(fbc.getListOfObjectives(), lambda o: not o.getNumFluxObjectives()):
-            fbc.unsetActiveObjectiveId()
+        if active in remove(fbc.getListOfObjectives(), lambda o: not o.getNumFluxObjectives()):
+            check(model, fbc.unsetActiveObjectiveId())
     if (groups := model.getPlugin("groups")) is not None:
         for group in groups.getListOfGroups():
             members = group.getListOfMembers()
-            _remove(members, lambda m: not gone.isdisjoint((m.getIdRef(), f"#{m.getMetaIdRef()}")))
+            remove(members, lambda m: not gone.isdisjoint((m.getIdRef(), f"#{m.getMetaIdRef()}")))
+    if (layouts := model.getPlugin("layout")) is not None:
+        for layout in layouts.getListOfLayouts():
+            gone |= remove(layout.getListOfReactionGlyphs(), lambda g: g.getReactionId() in gone)
+            gone |= remove(layout.getListOfSpeciesGlyphs(), lambda g: g.getSpeciesId() in gone)
+            remove(
+                layout.getListOfTextGlyphs(),
+                lambda g: not gone.isdisjoint((g.getOriginOfTextId(), g.getGraphicalObjectId())),
+            )

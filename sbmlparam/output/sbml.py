@@ -1,6 +1,7 @@
 """Write rate laws, parameters and a steady state into the user's SBML."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -9,10 +10,21 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
+from ..errors import JobError
 from ..kinetics import kernel
 from ..kinetics.formula import Formula, formula, symbols
 from ..kinetics.laws import Edge, Laws, Linear, Variable
-from ..network.record import NAMESPACE, Record, digest, find_parameter, law_xml
+from ..network.calls import (
+    COBRA_PARAMETERS,
+    check,
+    has_own_law,
+    holds_bounds,
+    items,
+    local_parameters,
+    remove,
+)
+from ..network.record import Record, digest, find_parameter, law_xml, set_annotation
+from ..network.units import model_units
 from .units import declare_units, unit_of
 
 # Simulators load thousands of global parameters slowly, but Tellurium cannot set local ones.
@@ -43,6 +55,11 @@ _MODIFIER_TERMS = dict.fromkeys((kernel.INHIBITOR, kernel.TENSE), 20) | {
     kernel.RELAXED: 459,
 }
 
+# libSBML's parser would read these ids as constants.
+_RESERVED = re.compile(
+    r"\b(?:pi|time|inf|infinity|nan|notanumber|true|false|avogadro|exponentiale)\b", re.IGNORECASE
+)
+
 
 class KineticModel:
     """A copy of the input with our laws in it, whose values can be set again and again.
@@ -61,15 +78,18 @@ class KineticModel:
     ) -> None:
         self.document, self.laws = document.clone(), laws
         self.model, network = self.document.getModel(), laws.network
-        self.record = replace(record, parameters=[], fixed=[], given={})
         self._uncertainty = _uncertainties(estimates, record.condition)
         declare_units(self.model, network)
+        units = list(model_units(self.model))
+        self.record = replace(record, parameters=[], fixed=[], freed=[], given={}, units=units)
         edges: dict[int, list[Edge]] = defaultdict(list)
         for edge in laws.edges:
             edges[edge.reaction].append(edge)
         formulas = {j: formula(laws, own, document.getLevel() > 2) for j, own in edges.items()}
         count = sum(len(f.parameters) for f in formulas.values())
         self._all_global = for_engine or count <= ALL_GLOBAL or network.maud is not None
+        self._bounded_below = _bounded_below(self.model)
+        self._species = items(self.model.getListOfSpecies())
         self._parameters: dict[Variable, Linear] = {}
         # For each of them, its name in the record and its element.
         self._elements: list[tuple[str, libsbml.Parameter]] = []
@@ -79,42 +99,53 @@ class KineticModel:
             self._keep(reference, path, value, for_engine)
         self.symbols = symbols(laws, self._parameters)
         self._prepare_species()
+        _complete_reactions(self.model)
 
     def set(self, z: Floats, temperature: float, condition: str) -> None:
         """`z` holds the constants and one condition's state."""
         written = {}
         for (name, element), value in zip(self._elements, self.symbols.values(z, temperature)):
             written[name] = _stored(value)
-            element.setValue(written[name])
+            check(element, element.setValue(written[name]))
         network = self.laws.network
         values = np.exp(z[self.laws.concentrations(0)]) / network.concentration_unit
-        for species, element, value in zip(network.species, self.model.getListOfSpecies(), values):
+        for species, element, value in zip(network.species, self._species, values):
             if not species.ruled:
                 written[species.id] = _stored(value)
-                element.unsetInitialAmount()
-                element.setInitialConcentration(written[species.id])
+                check(element, element.setInitialConcentration(written[species.id]))
         self.record = replace(self.record, written=written, condition=condition)
-        annotate(self.model, self.record)
+        set_annotation(self.model, self.record.to_xml())
 
     def _prepare_species(self) -> None:
         network = self.laws.network
-        for species, element in zip(network.species, self.model.getListOfSpecies()):
+        reacting = {network.species[i].id for r in network.reactions for i in r.stoichiometry}
+        for species, element in zip(network.species, self._species):
             if not math.isnan(species.concentration):
-                self.record.given[species.id] = species.concentration / network.concentration_unit
-            if not species.fixed:
-                element.setBoundaryCondition(False)
-                element.setConstant(False)
-            elif not (element.getBoundaryCondition() or element.getConstant() or species.ruled):
-                element.setBoundaryCondition(True)
-                self.record.fixed.append(species.id)
+                given = species.concentration / network.concentration_unit
+                self.record.given[species.id] = _stored(given)
+            boundary, constant = element.getBoundaryCondition(), element.getConstant()
+            if not species.ruled and species.fixed != (boundary or constant):
+                (self.record.fixed if species.fixed else self.record.freed).append(species.id)
+                boundary, constant = species.fixed, False
+            check(
+                element,
+                # A species that is set by other means may react only if it is a boundary species.
+                element.setBoundaryCondition(boundary or species.fixed and species.id in reacting),
+                element.setConstant(constant),
+                element.setHasOnlySubstanceUnits(species.amount),
+            )
 
     def _insert(self, reaction: libsbml.Reaction, edges: list[Edge], rate: Formula) -> None:
         network, first = self.laws.network, edges[0]
         law = reaction.getKineticLaw()
-        if law is None or not network.has_bounds or not law.getParameter("LOWER_BOUND"):
+        if not holds_bounds(law):
             law = reaction.createKineticLaw()
-        law.setMath(_parse(f"{network.cytosol} * ({rate.text})", self.model))
-        law.setSBOTerm(_LAW_TERMS.get(first.law, _MODULAR_LAW))
+        elif has_own_law(reaction):
+            remove(local_parameters(law), lambda p: p.getId() not in COBRA_PARAMETERS)
+        check(reaction, law.setMath(_parse(f"{network.cytosol} * ({rate.text})")))
+        _set_term(law, _LAW_TERMS.get(first.law, _MODULAR_LAW))
+        if reaction.getFast():
+            check(reaction, reaction.setFast(False))
         described = []
         for variable, linear in rate.parameters.items():
             if variable not in self._parameters:
@@ -128,24 +159,31 @@ class KineticModel:
             "modifiers": " ".join(self._add_modifiers(reaction, edges, rate)),
             "cooperativity": f"{first.cooperativity:g}" if first.cooperativity < 1 else "",
         }
-        if first.reversible and not reaction.getReversible():
-            reaction.setReversible(True)
+        if first.reversible and reaction.isSetReversible() and not reaction.getReversible():
+            self._make_reversible(reaction)
             attributes["wasIrreversible"] = "true"
-        reaction.appendAnnotation(law_xml(attributes, described))
+        set_annotation(reaction, law_xml(attributes, described))
+
+    def _make_reversible(self, reaction: libsbml.Reaction) -> None:
+        """Without a lower bound, fbc version 1 takes the direction from the attribute."""
+        check(reaction, reaction.setReversible(True))
+        if self._bounded_below is not None and reaction.getId() not in self._bounded_below:
+            bound = self.model.getPlugin("fbc").createFluxBound()
+            named = bound.setReaction(reaction.getId())
+            check(reaction, named, bound.setOperation("greaterEqual"), bound.setValue(0.0))
 
     def _declare(self, variable: Variable, linear: Linear, reaction: libsbml.Reaction) -> None:
         name = variable.id
         if self._all_global or min(linear.terms, default=-1) < 0:
             element = self.model.createParameter()
-            element.setConstant(True)
+            check(element, element.setConstant(True))
             self.record.parameters.append(name)
         else:
             law = reaction.getKineticLaw()
             element = law.createLocalParameter() if law.getLevel() > 2 else law.createParameter()
             name = f"{reaction.getId()}/{name}"
-        element.setId(variable.id)
-        element.setUnits(unit_of(variable.quantity))
-        element.setSBOTerm(_TERMS.get(variable.quantity, _ANY_PARAMETER))
+        check(element, element.setId(variable.id), element.setUnits(unit_of(variable.quantity)))
+        _set_term(element, _TERMS.get(variable.quantity, _ANY_PARAMETER))
         self._parameters[variable] = linear
         self._elements.append((name, element))
 
@@ -159,8 +197,8 @@ class KineticModel:
             listed = (reaction.getReactant, reaction.getProduct, reaction.getModifier)
             if all(find(name) is None for find in listed):
                 modifier = reaction.createModifier()
-                modifier.setSpecies(name)
-                modifier.setSBOTerm(terms.get(i) or _ANY_MODIFIER)
+                check(reaction, modifier.setSpecies(name))
+                _set_term(modifier, terms.get(i) or _ANY_MODIFIER)
                 added.append(name)
         return added
 
@@ -169,28 +207,53 @@ class KineticModel:
         owner, _, local = path.partition("/")
         if promote and local:
             law = self.model.getReaction(owner).getKineticLaw()
-            law.removeLocalParameter(local) or law.removeParameter(local)
+            remove(local_parameters(law), lambda p: p.getId() == local)
             law.renameSIdRefs(local, variable.id)
             element = self.model.createParameter()
-            element.setId(variable.id)
-            element.setConstant(True)
+            check(element, element.setId(variable.id), element.setConstant(True))
         self.record.given[path] = value
         self._parameters[variable] = Linear({reference: 1.0})
         self._elements.append((path, element))
 
 
-def annotate(model: libsbml.Model, record: Record) -> None:
-    model.removeTopLevelAnnotationElement("fit", NAMESPACE)
-    model.appendAnnotation(record.to_xml())
+def _bounded_below(model: libsbml.Model) -> set[str] | None:
+    """The reactions that have a lower bound, if the model uses fbc version 1."""
+    fbc = model.getPlugin("fbc")
+    if fbc is None or fbc.getPackageVersion() > 1:
+        return None
+    bounds = items(fbc.getListOfFluxBounds())
+    return {b.getReaction() for b in bounds if not b.getOperation().startswith("less")}
 
 
-def _parse(text: str, model: libsbml.Model) -> libsbml.ASTNode:
-    """The parser reads ids such as `pi` as constants, unless it is given the model (slowly)."""
-    reserved = {"pi", "time", "inf", "infinity", "nan", "notanumber", "true", "false", "avogadro"}
-    words = set(text.lower().replace("(", " ").replace(")", " ").split())
-    if words & (reserved | {"exponentiale"}):
-        return libsbml.parseL3FormulaWithModel(text, model)
-    return libsbml.parseL3Formula(text)
+def _complete_reactions(model: libsbml.Model) -> None:
+    """Level 3 requires attributes that many files leave out, and simulators then refuse them."""
+    if model.getLevel() < 3:
+        return
+    for reaction in items(model.getListOfReactions()):
+        if not reaction.isSetReversible():
+            check(reaction, reaction.setReversible(True))
+        if model.getVersion() == 1 and not reaction.isSetFast():
+            check(reaction, reaction.setFast(False))
+        for side in (reaction.getListOfReactants(), reaction.getListOfProducts()):
+            for reference in items(side):
+                if not reference.isSetConstant():
+                    check(reaction, reference.setConstant(True))
+
+
+def _set_term(element: libsbml.SBase, term: int) -> None:
+    code = element.setSBOTerm(term)
+    # Level 2 version 1 has no SBO terms.
+    if code != libsbml.LIBSBML_UNEXPECTED_ATTRIBUTE:
+        check(element, code)
+
+
+def _parse(text: str) -> libsbml.ASTNode:
+    formula = libsbml.parseL3Formula(_RESERVED.sub(r"sbmlparam_id_\g<0>", text))
+    if formula is None:
+        raise JobError(f"libSBML cannot parse a rate law: {libsbml.getLastParseL3Error()}")
+    for name in set(_RESERVED.findall(text)):
+        formula.renameSIdRefs(f"sbmlparam_id_{name}", name)
+    return formula
 
 
 def _stored(value: float) -> float:

@@ -1,10 +1,13 @@
 """Unit definitions for the parameters that we write."""
 
+import math
+
 import libsbml
 
 from ..kinetics.formula import DIMENSIONS
+from ..network.calls import check, items
 from ..network.model import Network
-from ..network.units import Units, model_units
+from ..network.units import Units, model_units, usual_unit_names
 
 _NAMES = {(1, 0): "concentration", (0, -1): "per_time", (1, -1): "concentration_per_time"}
 _KILOJOULE, _MOLE = (libsbml.UNIT_KIND_JOULE, 1, 1000.0), (libsbml.UNIT_KIND_MOLE, -1, 1.0)
@@ -34,39 +37,51 @@ def declare_units(model: libsbml.Model, network: Network) -> None:
         define(model, f"sbmlparam_{name}", *parts)
     for name, others in _OTHERS.items() if network.maud is not None else ():
         define(model, f"sbmlparam_{name}", *others)
-    for compartment in model.getListOfCompartments():
-        if not (network.keeps_units and compartment.getSize() > 0):
-            compartment.setSize(network.compartments[compartment.getId()].size / units.volume)
-    if network.keeps_units:
-        return
-    for compartment in model.getListOfCompartments():
-        compartment.setSpatialDimensions(3)
-        compartment.setConstant(True)
-        compartment.setUnits("litre")
-    for species in model.getListOfSpecies():
-        species.unsetSubstanceUnits()
-    if model.getLevel() == 2:
+    for place in model.getListOfCompartments():
+        if not network.keeps_units or not place.getSpatialDimensionsAsDouble() > 0:
+            check(place, place.setSpatialDimensions(3))
+        size = network.compartments[place.getId()].size / units.volume
+        check(place, place.setSize(float(f"{size:.15g}")), place.setConstant(True))
+        if not network.keeps_units:
+            check(place, place.setUnits("litre"))
+    if not network.keeps_units:
+        for species in items(model.getListOfSpecies()):
+            check(species, species.unsetSubstanceUnits())
+            if species.isSetSpatialSizeUnits():
+                check(species, species.unsetSpatialSizeUnits())
+    if model.getLevel() > 2:
+        _declare_defaults(model, usual_unit_names(model) if network.keeps_units else ("", "", ""))
+    elif not network.keeps_units:
         model.removeUnitDefinition("time")
         model.removeUnitDefinition("volume")
         define(model, "substance", substance)
-        return
-    define(model, "sbmlparam_mmol", substance)
-    model.setSubstanceUnits("sbmlparam_mmol")
-    model.setExtentUnits("sbmlparam_mmol")
-    model.setTimeUnits("second")
-    model.setVolumeUnits("litre")
+
+
+def _declare_defaults(model: libsbml.Model, names: tuple[str, str, str]) -> None:
+    """Level 3 has no default units; mmol, litres and seconds stand in for empty `names`."""
+    substance, volume, time = names
+    if not substance:
+        define(model, substance := "sbmlparam_mmol", (libsbml.UNIT_KIND_MOLE, 1, 1e-3))
+    if not (names[0] and model.isSetSubstanceUnits()):
+        check(model, model.setSubstanceUnits(substance))
+    if not (names[0] and model.isSetExtentUnits()):
+        check(model, model.setExtentUnits(substance))
+    if not (names[1] and model.isSetVolumeUnits()):
+        check(model, model.setVolumeUnits(volume or "litre"))
+    check(model, model.setTimeUnits(time or "second"))
 
 
 def define(model: libsbml.Model, name: str, *parts: tuple[int, int, float]) -> None:
     """A unit definition from (kind, exponent, multiplier) triples."""
-    model.removeUnitDefinition(name)
-    definition = model.createUnitDefinition()
-    definition.setId(name)
+    definition = model.getUnitDefinition(name) or model.createUnitDefinition()
+    definition.getListOfUnits().clear()
+    check(definition, definition.setId(name))
     for kind, exponent, multiplier in parts:
         unit = definition.createUnit()
-        unit.setKind(kind)
-        unit.setExponent(exponent)
         # COPASI shows a scale as a prefix, and a multiplier as a number.
-        milli = multiplier == 1e-3
-        unit.setScale(-3 if milli else 0)
-        unit.setMultiplier(1.0 if milli else multiplier)
+        scale = round(math.log10(multiplier))
+        if not math.isclose(multiplier, 10.0**scale):
+            scale = 0
+        rest = float(f"{multiplier / 10.0**scale:.15g}")
+        codes = unit.setKind(kind), unit.setExponent(exponent), unit.setScale(scale)
+        check(definition, *codes, unit.setMultiplier(rest))

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,15 @@ from scipy import sparse
 
 from ..arrays import Sparse
 from ..errors import InputError
+from ..network.limits import xml_text
 from .posterior import LABELS, Posterior
 from .problem import Earlier
 
 VERSION = 1
 # Up to this many ids, the whole covariance matrix is stored beside its factored form.
 DENSE_IDS = 1200
+# The arrays may take this many bytes, or _PACKING times the size of the file if that is more.
+_UNPACKED, _PACKING = 500 * 10**6, 50
 
 
 def fingerprint(sbml: str) -> str:
@@ -65,7 +67,10 @@ def pack(posterior: Posterior, sbml: str, unpruned: str = "") -> bytes:
 def unpack(path: Path, sbml: str | None) -> tuple[Posterior, str]:
     """The posterior, and the whole SBML of a pruned fit. `sbml` is the text it must belong to."""
     try:
-        with np.load(path, allow_pickle=False) as stored:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            room = max(_UNPACKED, _PACKING * path.stat().st_size)
+            if sum(member.file_size for member in stored.zip.infolist()) > room:
+                raise ValueError(f"unpacked, it is larger than the limit of {room // 10**6} MB")
             if stored["format_version"] > VERSION:
                 raise InputError(f"{path}: a newer sbmlparam wrote this sidecar; upgrade")
             if sbml is not None and stored["sbml_sha256"] != fingerprint(sbml):
@@ -73,22 +78,17 @@ def unpack(path: Path, sbml: str | None) -> tuple[Posterior, str]:
                     f"{path} does not belong to the SBML file beside it: one of the two comes "
                     "from another fit, or was edited. Restore the pair, or fit the SBML again."
                 )
-            return _posterior(stored), stored["unpruned"].tobytes().decode()
+            unpruned = stored["unpruned"].tobytes()
+            return _posterior(stored, room), xml_text(unpruned, str(path)) if unpruned else ""
     except FileNotFoundError as error:
         raise InputError(f"{path}: the sidecar is missing; `sbmlparam fit` writes it") from error
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        EOFError,
-        TypeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except InputError:
+        raise
+    except Exception as error:  # zipfile, NumPy, SciPy and pandas each have their own
         raise InputError(f"{path}: this is not a readable sidecar: {error}") from error
 
 
-def _posterior(stored: Any) -> Posterior:
+def _posterior(stored: Any, room: int) -> Posterior:
     labels = pd.read_csv(io.BytesIO(stored["labels"].tobytes()), dtype=str, keep_default_na=False)
     posterior = Posterior(
         labels.assign(log=stored["log"]).set_axis(stored["ids"].tolist()),
@@ -100,10 +100,13 @@ def _posterior(stored: Any) -> Posterior:
         stored["own"],
         facts=json.loads(stored["facts"].tobytes()),
     )
+    _check_shapes(posterior)
     tables = json.loads(stored["tables"].tobytes())
     posterior.tables = {name: pd.DataFrame(**table) for name, table in tables.items()}
     if "draws" in stored:
         draws = stored["draws"]
+        if len(draws) * posterior.state.nbytes > max(room, _PACKING * draws.nbytes):
+            raise ValueError("it claims more draws than it holds")
         posterior.draws = np.tile(posterior.state, (len(draws), 1))
         posterior.draws[:, stored["draws_index"]] = draws
     if "earlier_ids" in stored:
@@ -112,6 +115,20 @@ def _posterior(stored: Any) -> Posterior:
             stored["earlier_mean"], precision, stored["earlier_ids"].tolist()
         )
     return posterior
+
+
+def _check_shapes(posterior: Posterior) -> None:
+    """A sparse matrix may claim any width, and compiled code trusts the indices."""
+    (size,), (derived,) = posterior.state.shape, posterior.offset.shape
+    free = posterior.precision.shape[0]
+    if (
+        len(posterior.labels) != size + derived
+        or posterior.derivation.shape != (derived, size)
+        or posterior.loadings.shape != (size + derived, free)
+        or posterior.precision.shape != (free, free)
+        or not ((posterior.own >= 0) & (posterior.own < size)).all()
+    ):
+        raise ValueError("its arrays do not fit together")
 
 
 def _text(text: str) -> Any:
