@@ -1,42 +1,42 @@
 """Load the part of a written model that can carry flux into libRoadRunner."""
 
+import math
+import re
 from collections.abc import Collection
 
 import libsbml
 
 from ..errors import JobError, listing
+from ..network.calls import symbols_in
 from ..network.model import Network
 from ..network.record import law_parameters
-from ..network.sbml import symbols_in
 from .part import Part
 from .simulator import Simulator
-
-_LEVELS = ("enzyme", "capacity", "drain", "exchange_rate")
 
 
 def running_reactions(
     document: libsbml.SBMLDocument, network: Network, changed: Collection[str] = ()
 ) -> list[int]:
-    """All but those at level zero and the exchanges of untouched species.
+    """All but those whose law has a factor of zero, and the exchanges of untouched species.
 
     Parameters and species in `changed` are about to get other values.
     """
     model = document.getModel()
+    if model.getNumEvents() or not all(rule.isAssignment() for rule in model.getListOfRules()):
+        return list(range(len(network.reactions)))
+    varying = {*changed, *(rule.getVariable() for rule in model.getListOfRules())}
     values = {p.getId(): p.getValue() for p in model.getListOfParameters()}
+    values |= {s.getId(): s.getInitialConcentration() for s in model.getListOfSpecies()}
+    values = {name: value for name, value in values.items() if name not in varying}
+    floating = {s.id for s in network.species if not s.fixed}
+    zeros = {name for name, value in values.items() if value == 0} - floating
     running, resting = [], []
     for j, reaction in enumerate(model.getListOfReactions()):
-        roles = law_parameters(reaction)
-        levels = [name for name, role in roles.items() if role in _LEVELS]
-        if levels and not any(values.get(name, 1) or name in changed for name in levels):
+        law, members = reaction.getKineticLaw(), network.reactions[j].stoichiometry
+        factors = _factors(law.getMath(), zeros) if law and law.isSetMath() else ()
+        if factors and all(law.getParameter(name) is None for name in factors):
             continue
-        medium = [name for name, role in roles.items() if role == "medium"]
-        members = [network.species[i] for i in network.reactions[j].stoichiometry]
-        at_rest = medium and all(
-            values[medium[0]] == model.getSpecies(s.id).getInitialConcentration()
-            and s.id not in changed
-            and medium[0] not in changed
-            for s in members
-        )
+        at_rest = len(members) == 1 and _at_rest(reaction, values)
         (resting if at_rest else running).append(j)
     touched = {i for j in running for i in network.reactions[j].stoichiometry}
     return sorted(
@@ -44,13 +44,50 @@ def running_reactions(
     )
 
 
+def _factors(node: libsbml.ASTNode, zeros: set[str]) -> set[str]:
+    """The symbols among `zeros` that make a formula vanish; none if it does not."""
+    kind = node.getType()
+    children = map(node.getChild, range(node.getNumChildren()))
+    if kind == libsbml.AST_NAME:
+        return {node.getName()} & zeros
+    if kind == libsbml.AST_DIVIDE:
+        return _factors(next(children), zeros)
+    if kind == libsbml.AST_TIMES:
+        return next(filter(None, (_factors(child, zeros) for child in children)), set())
+    found: set[str] = set()
+    for child in children if kind == libsbml.AST_PLUS else ():
+        if not (own := _factors(child, zeros)):
+            return set()
+        found |= own
+    return found
+
+
+def _at_rest(reaction: libsbml.Reaction, values: dict[str, float]) -> bool:
+    """Whether this is an exchange of ours whose species is at the medium's concentration."""
+    if "medium" not in law_parameters(reaction).values():
+        return False
+    formula = libsbml.formulaToL3String(reaction.getKineticLaw().getMath())
+    sides = re.fullmatch(r"[\w* (]+\* \((\w+) - (\w+)\)+", formula)
+    return sides is not None and values.get(sides[1], math.nan) == values.get(sides[2])
+
+
+def active_document(
+    document: libsbml.SBMLDocument,
+    network: Network,
+    running: Collection[int],
+    changed: Collection[str] = (),
+) -> libsbml.SBMLDocument:
+    """A copy with the rates of the whole model, which is far slower to load."""
+    if len(running) == len(network.reactions):
+        return document.clone()
+    return _extract(document, [network.reactions[j].id for j in running], changed)
+
+
 def load_active(
     document: libsbml.SBMLDocument, network: Network, running: Collection[int]
 ) -> tuple[Simulator, Part]:
-    """The rates of the active part are those of the whole model, which is far slower to load."""
-    if len(running) < len(network.reactions):
-        document = _extract(document, [network.reactions[j].id for j in running])
-    return Simulator(document, network), Part.of(network, running)
+    simulator = Simulator(active_document(document, network, running), network)
+    return simulator, Part.of(network, running)
 
 
 def confirm(document: libsbml.SBMLDocument, network: Network) -> tuple[Simulator, Part]:
@@ -62,12 +99,14 @@ def confirm(document: libsbml.SBMLDocument, network: Network) -> tuple[Simulator
     return simulator, part
 
 
-def _extract(document: libsbml.SBMLDocument, reactions: Collection[str]) -> libsbml.SBMLDocument:
+def _extract(
+    document: libsbml.SBMLDocument, reactions: Collection[str], also: Collection[str]
+) -> libsbml.SBMLDocument:
     """A copy of some reactions with what they read, and without annotations or packages."""
     source, wanted = document.getModel(), set(reactions)
     bare = libsbml.SBMLDocument(document.getLevel(), document.getVersion())
     model = bare.createModel()
-    needed = {rule.getVariable() for rule in source.getListOfRules()}
+    needed = {*also, *(rule.getVariable() for rule in source.getListOfRules())}
     for rule in source.getListOfRules():
         needed.update(symbols_in(rule.getMath()))
         copy = model.createAssignmentRule()
@@ -76,7 +115,8 @@ def _extract(document: libsbml.SBMLDocument, reactions: Collection[str]) -> libs
     for function in source.getListOfFunctionDefinitions():
         _copy(function, model.createFunctionDefinition(), "Id", "Math")
     for compartment in source.getListOfCompartments():
-        _copy(compartment, model.createCompartment(), "Id", "Size", "Constant")
+        size = ["Size"] * compartment.isSetSize()
+        _copy(compartment, model.createCompartment(), "Id", "Constant", *size)
     for reaction in (r for r in source.getListOfReactions() if r.getId() in wanted):
         copy = _copy(reaction, model.createReaction(), "Id", "Reversible")
         copy.setFast(False)

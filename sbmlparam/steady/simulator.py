@@ -10,9 +10,9 @@ import roadrunner
 from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, floats, ints
-from ..errors import JobError
+from ..errors import JobError, listing
+from ..network.calls import symbols_in
 from ..network.model import Network
-from ..network.sbml import symbols_in
 from .part import Part, Totals
 from .sensitivity import balance_jacobian, solve_scaled
 
@@ -20,6 +20,8 @@ from .sensitivity import balance_jacobian, solve_scaled
 STEADY = 1e-6
 _STEP = 1e-5
 _TRACE = 1e-30
+# The integrator's absolute tolerance in mM, for a model whose concentrations reach 1 mM.
+_RESOLVED = 1e-16
 
 
 class Handle:
@@ -38,6 +40,11 @@ class Handle:
                 theirs = np.array([known[ids[k]] for k in ours], dtype=np.int32)
                 read, write = (getattr(model, f"{verb}{kind}{value}") for verb in ("get", "set"))
                 self._groups.append((ints(ours), theirs, read, write))
+
+    @property
+    def loaded(self) -> Ints:
+        """The places of the ids that the model has. The others read as zero."""
+        return np.sort(np.concatenate([ints([]), *(group[0] for group in self._groups)]))
 
     def get(self) -> Floats:
         values = np.zeros(len(self.ids))
@@ -68,6 +75,10 @@ class Simulator:
         self._flux_unit = network.concentration_unit / network.time_unit / volume
         self._handles: dict[tuple[str, ...], Handle] = {}
         self._colourings: dict[Handle, list[tuple[Ints, Ints, Ints]]] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy starts from the document's values."""
+        return _restore, (libsbml.writeSBMLToString(self.document), self.network)
 
     def handle(self, ids: Sequence[str]) -> Handle:
         key = tuple(ids)
@@ -152,21 +163,43 @@ class Simulator:
 
     def course(self, times: Floats, species: Ints) -> tuple[Floats, Floats]:
         """Concentrations and fluxes at `times`, the first of which is now."""
-        concentrations, fluxes = [self.concentrations(species)], [self.fluxes()]
-        integrator = self.runner.integrator
-        integrator.absolute_tolerance = 1e-13
-        unit = self.network.time_unit
+        handle, integrator, unit = (
+            self.species(species),
+            self.runner.integrator,
+            self.network.time_unit,
+        )
+        self.runner.model.setTime(times[0] / unit)
+        concentrations, fluxes = [handle.get()], [self.fluxes()]
+        self._set_tolerances()
         try:
             with _quiet():
-                self.runner.model.setTime(times[0] / unit)
                 integrator.restart(times[0] / unit)
                 for start, end in zip(times / unit, times[1:] / unit):
                     integrator.integrate(start, end - start)
-                    concentrations.append(self.concentrations(species))
+                    concentrations.append(handle.get())
                     fluxes.append(self.fluxes())
         except RuntimeError as error:
-            raise JobError(f"libRoadRunner's integrator failed: {error}") from error
-        return floats(concentrations), floats(fluxes)
+            cause = str(error).partition("; In ")[0]
+            raise JobError(
+                f"libRoadRunner's integrator failed after {times[len(fluxes) - 1]:g} s: {cause}"
+            ) from error
+        if not (defined := np.isfinite(fluxes).all(axis=0)).all():
+            reactions = (self.network.reactions[j] for j in np.flatnonzero(~defined))
+            names = listing(self.network.label(r.id) for r in reactions)
+            raise JobError(f"the rate of {names} is not a number")
+        return floats(concentrations) * self.network.concentration_unit, floats(fluxes)
+
+    def _set_tolerances(self) -> None:
+        """libRoadRunner's own follow the first amounts, which is too coarse for what runs out."""
+        model, integrator = self.runner.model, self.runner.integrator
+        size = len(integrator.getAbsoluteToleranceVector())
+        if model.getNumRateRules() or not size:
+            integrator.absolute_tolerance = 1e-13
+            return
+        largest = model.getFloatingSpeciesConcentrations().max() or np.inf
+        level = min(largest, 1 / self.network.concentration_unit)
+        tolerance = _RESOLVED * level * model.getCompartmentVolumes().min()
+        integrator.absolute_tolerance = [float(tolerance)] * size
 
     def _meet_totals(self, part: Part, totals: Totals) -> None:
         """The integrator conserves totals, so they must be right before it starts."""
@@ -218,8 +251,9 @@ class Simulator:
     def _readers(self) -> dict[str, set[int]]:
         """For each symbol, the reactions whose laws read it, also through assignment rules."""
         model, readers = self.document.getModel(), {}  # type: ignore[var-annotated]
+        laws = {r.getId(): r.getKineticLaw() for r in model.getListOfReactions()}
         for j in self._reactions:
-            law = model.getReaction(self.network.reactions[j].id).getKineticLaw()
+            law = laws[self.network.reactions[j].id]
             pending = list(symbols_in(law.getMath())) if law and law.isSetMath() else []
             while pending:
                 name = pending.pop()
@@ -228,6 +262,10 @@ class Simulator:
                     if model.getNumRules() and (rule := model.getAssignmentRule(name)):
                         pending += symbols_in(rule.getMath())
         return readers
+
+
+def _restore(text: str, network: Network) -> Simulator:
+    return Simulator(libsbml.readSBMLFromString(text), network)
 
 
 @contextlib.contextmanager
