@@ -105,9 +105,9 @@ class Axis:
         span = self.high - self.low
         if self.log:
             step, digits = math.ceil(span / 6), (1, 2, 5) if span < 2 else (1,)
-            powers = range(math.floor(self.low), math.floor(self.high) + 1)
+            powers = range(max(math.floor(self.low), -307), min(math.floor(self.high), 307) + 1)
             marks = [d * 10.0**p for p in powers if p % step == 0 for d in digits]
-            marks = [m for m in marks if m and self.low <= math.log10(m) <= self.high]
+            marks = [m for m in marks if self.low <= math.log10(m) <= self.high]
         else:
             unit = 10.0 ** math.floor(math.log10(span / 6))
             size = next(d * unit for d in (1, 2, 5, 10) if span <= 6 * d * unit)

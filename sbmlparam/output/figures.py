@@ -1,13 +1,11 @@
 """The charts of a fit, for the report and for the notebook alike."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
 from ..posterior.posterior import Posterior
 from . import findings
-from .charts import ALARM, Intervals, Scatter, Series
+from .charts import ALARM, COLOURS, Intervals, Scatter, Series
 from .page import cell
 
 ROWS = 15
@@ -117,7 +115,7 @@ def _lines(rows: pd.DataFrame, label: str, *more: str) -> pd.DataFrame:
 def _by_condition(rows: pd.DataFrame, posterior: Posterior) -> list[tuple[str, pd.DataFrame]]:
     """In the order of the fit, so that a condition keeps its colour from chart to chart."""
     names = posterior.facts["conditions"]
-    if len(names) == 1 or not rows.condition.isin(names).all() or rows.empty:
+    if not 1 < len(names) <= len(COLOURS) or not rows.condition.isin(names).all() or rows.empty:
         return [("", rows)]
     return [(name, rows[rows.condition == name]) for name in names]
 
@@ -125,7 +123,7 @@ def _by_condition(rows: pd.DataFrame, posterior: Posterior) -> list[tuple[str, p
 def _spread(rows: pd.DataFrame, most: int) -> pd.DataFrame:
     """Evenly spaced rows, with the first and the last."""
     count = min(most, len(rows))
-    return rows.iloc[[math.floor(k) for k in np.linspace(0, len(rows) - 1, count)]]
+    return rows.iloc[np.linspace(0, len(rows) - 1, count).round().astype(int)]
 
 
 def _with_unit(name: str, rows: pd.DataFrame) -> str:

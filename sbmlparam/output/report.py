@@ -124,7 +124,7 @@ def _control(posterior: Posterior) -> list:
     )
     return [
         f"A coefficient of 0.5 means that 1% more of the enzyme gives 0.5% more flux{where}. "
-        f"{caution}`sbmlparam control` ranks the enzymes for any flux, with intervals.",
+        f"{caution}The control command ranks the enzymes for any flux, with intervals.",
         Gallery(figures.control_charts(posterior)),
         _table(rows, "Leading enzymes", {"target": "flux", "reaction": "enzyme"}, _INTERVAL),
     ]
@@ -135,8 +135,9 @@ def _unidentified(posterior: Posterior, constants: pd.DataFrame) -> list:
     rows = working[working.unidentified]
     blocks: list = [
         f"{len(rows):,} of the {counted(len(working), 'constant')} in reactions that carry flux "
-        "stay unidentified: more than half of the prior's interval is left, and it spans more than "
-        f"a factor of {findings.KNOWN:g}. Such an estimate is a typical value, not a finding."
+        "(derived ones included) stay unidentified: more than half of the prior's interval is "
+        f"left, and it spans more than a factor of {findings.KNOWN:g}. Such an estimate is a "
+        "typical value, not a finding."
     ]
     if idle := (~constants.working & ~constants.quantity.isin(findings.RESTATED)).sum():
         blocks.append(
@@ -161,7 +162,14 @@ def _states(posterior: Posterior) -> list:
     rows = rows[(rows.sd > 0) | ((rows.value != 0) & rows.quantity.isin(("concentration", "flux")))]
     if rows.empty:
         return ["The estimates file lists the state."]
-    rows = rows.sort_values("quantity", key=lambda names: names != "flux", kind="stable")
+    rows = rows.loc[
+        rows.value.abs()
+        .where(rows.quantity == "flux")
+        .sort_values(ascending=False, kind="stable")
+        .index
+    ]
     note = "Idle reactions are left out; the estimates file has everything, with all digits."
     columns = ("id", "quantity", "condition", _INTERVAL, "unit")
-    return [_table(rows, "Fluxes, concentrations and enzyme levels", *columns, note=note)]
+    return [
+        _table(rows, "Fluxes (the largest first), concentrations and enzymes", *columns, note=note)
+    ]

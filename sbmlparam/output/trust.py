@@ -88,7 +88,7 @@ def _data(posterior: Posterior) -> Iterator[_Finding]:
         if posterior.earlier is not None:
             yield _Finding("note", "Data", "There are no data besides those of the earlier fit.")
         else:
-            text = "Without measurements, the numbers are typical values. `fit --data` adds some."
+            text = "Without measurements, the numbers are typical values for enzymes and cells."
             yield _Finding("warn", "Data", text, "it rests on priors alone")
         return
     count, met = int(table.measured.sum()), int(table.met.sum())
@@ -96,7 +96,7 @@ def _data(posterior: Posterior) -> Iterator[_Finding]:
     poor = table[_too_many(table.measured - table.met, table.measured)]
     if len(poor):
         shares = listing(f"{r.quantity} ({r.met} of {r.measured})" for r in poor.itertuples())
-        text += f" Too few are for {shares}."
+        text += f" The fit meets too few for {shares}."
     if met < 2 / 3 * count and _too_many(count - met, count):
         yield _Finding("bad", "Agreement", text, f"it misses {1 - met / count:.0%} of the data")
     elif len(poor) or _too_many(count - met, count):
@@ -140,18 +140,19 @@ def _knowledge(posterior: Posterior) -> Iterator[_Finding]:
     table = findings.kinetic(findings.constants(posterior))
     if len(table):
         text = (
-            f"Of {counted(len(table), 'constant')} in working reactions, the data narrowed "
-            f"{table.narrowed.sum():,} to half their prior interval or less, and "
-            f"{table.unidentified.sum():,} stay unidentified."
+            f"Of {counted(len(table), 'constant')} in reactions with flux, the data narrowed "
+            f"{table.narrowed.sum():,}, and {table.unidentified.sum():,} stay unidentified."
         )
-        yield _Finding("note" if table.unidentified.any() else "good", "Constants", text)
+        share = table.unidentified.mean()
+        # Without data, the verdict says so already.
+        guessed = share > 0.5 and len(posterior.tables["compared"])
+        level: Level = "warn" if guessed else "note" if share else "good"
+        yield _Finding(level, "Constants", text, "most constants stay unidentified")
 
 
 def _intervals(facts: dict[str, Any]) -> _Finding:
     if facts["method"] == "laplace":
-        text = (
-            "They are those of a Gaussian at the mode; `--method ensemble` takes them from draws."
-        )
+        text = "They are a Gaussian approximation. With --method ensemble they come from draws."
         return _Finding("note", "Intervals", text)
     doubts = facts.get("sampling_doubts", [])
     text = " ".join(facts["sampling"]) or "The intervals come from draws."
