@@ -1,0 +1,1 @@
+"""Microscopic rate constants of one enzyme."""
