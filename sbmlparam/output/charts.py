@@ -84,8 +84,8 @@ class Axis:
         values = np.concatenate([[], *(self._scaled(part).ravel() for part in parts)])
         values = values[np.isfinite(values)]
         low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
-        if log and high - low < 0.5:
-            low, high = (low + high) / 2 - 0.3, (low + high) / 2 + 0.3
+        if log and high - low < 0.8:
+            low, high = (low + high) / 2 - 0.4, (low + high) / 2 + 0.4
         size = max(abs(low), abs(high))
         margin = 0.05 * (high - low) if high - low > 1e-3 * size else 0.1 * size or 1.0
         self.low, self.high = float(low - margin), float(high + margin)

@@ -69,7 +69,7 @@ def prior_charts(constants: pd.DataFrame, most: int = ROWS) -> list[Intervals]:
     for quantity, rows in constants.groupby("quantity", sort=False):
         shown = _spread(rows.sort_values("width", kind="stable"), most)
         note = f"{rows.narrowed.sum():,} of {len(rows):,} narrowed"
-        note += f"; {most} drawn, from most to least" * (len(rows) > most)
+        note += f"; a spread of {most}" * (len(rows) > most)
         title, axis = _NAMES.get(quantity, quantity), _with_unit(quantity, rows)
         lines = _lines(shown, "id", "prior_lower", "prior_upper")
         charts.append(Intervals(title, lines, axis, bool(rows.gsd.notna().all()), note=note))

@@ -33,7 +33,9 @@ def misfits(posterior: Posterior) -> pd.DataFrame:
     table = posterior.tables["compared"].astype({"conflict": bool, "score": float})
     words = zip(table.quantity, table.about, table.condition)
     several = len(posterior.facts["conditions"]) > 1
-    labels = [" ".join(filter(None, (q, a, several and c and f"in {c}"))) for q, a, c in words]
+    labels = [
+        " ".join(filter(None, (q, a, f"in {c}" if several and c else ""))) for q, a, c in words
+    ]
     return table.assign(label=labels).sort_values("score", key=abs, ascending=False, kind="stable")
 
 

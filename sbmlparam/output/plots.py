@@ -25,7 +25,7 @@ def draw(charts: Sequence[Scatter | Intervals], what: str) -> Figure:
             _scatter(axes, chart)
         else:
             _intervals(axes, chart)
-        axes.set_title(_plain(f"{chart.title}\n{chart.note}".strip()), loc="left", fontsize=10)
+        axes.set_title(_plain(f"{chart.title}\n{chart.note}".strip()), loc="left", fontsize=9)
         axes.set_xlabel(_plain(chart.x_label))
         axes.spines[["top", "right"]].set_visible(False)
     # A notebook shows the figure that is returned, and would show an open one a second time.

@@ -88,7 +88,7 @@ def _data(posterior: Posterior) -> Iterator[_Finding]:
         if posterior.earlier is not None:
             yield _Finding("note", "Data", "There are no data besides those of the earlier fit.")
         else:
-            text = "Without measurements, the numbers are typical values for enzymes and cells."
+            text = "Without measurements, every number is the prior's."
             yield _Finding("warn", "Data", text, "it rests on priors alone")
         return
     count, met = int(table.measured.sum()), int(table.met.sum())
@@ -100,8 +100,8 @@ def _data(posterior: Posterior) -> Iterator[_Finding]:
     if met < 2 / 3 * count and _too_many(count - met, count):
         yield _Finding("bad", "Agreement", text, f"it misses {1 - met / count:.0%} of the data")
     elif len(poor) or _too_many(count - met, count):
-        doubt = f"it misses too many of the {listing(poor.quantity)} data"
-        yield _Finding("warn", "Agreement", text, " ".join(doubt.split()))
+        kinds = f" ({listing(poor.quantity)})" if len(poor) else ""
+        yield _Finding("warn", "Agreement", text, f"it misses too many measurements{kinds}")
     else:
         yield _Finding("good", "Agreement", text)
     conflicts = findings.misfits(posterior).query("conflict")
