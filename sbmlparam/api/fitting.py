@@ -133,6 +133,8 @@ def balance(
     check_outputs(paths_among([output]), paths_among([*data, settings, *fit_files(source.path)]))
     changes = setting_changes(settings, roles, law)
     inputs = read_inputs(source, data, changes, replace_laws=replace_laws)
+    if inputs.network.maud is not None:
+        raise InputError(f"{source.origin}: a Maud model has priors of its own; use `fit`")
     if all(reaction.law == "kept" for reaction in inputs.network.reactions):
         raise InputError(
             f"{source.origin} has rate laws of its own; --replace-laws inserts ours, whose "

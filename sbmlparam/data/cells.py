@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -36,7 +37,10 @@ def open_sheets(path: Path, score_header: Callable[[list[str]], int]) -> list[Sh
     """The delimiter of a text file is the one with which a line scores best as a header."""
     try:
         with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            # A pipe has no size.
+            size = path.stat().st_size
+            _limit(path, size, MAX_BYTES, "bytes")
+            content = file.read(size or MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     _limit(path, len(content), MAX_BYTES, "bytes")
@@ -45,7 +49,7 @@ def open_sheets(path: Path, score_header: Callable[[list[str]], int]) -> list[Sh
     _limit(path, max(content.count(b"\n"), content.count(b"\r")) - 1, MAX_ROWS, "rows")
     text = _decode(path, content)
     top = text[:200_000].splitlines()[:HEADER_LINES]
-    delimiter = max("\t,;|", key=lambda mark: _best_score(top, mark, score_header))
+    delimiter = _delimiter(top, score_header)
     return [Sheet(str(path), _filled(_records(path, text, delimiter)), delimiter)]
 
 
@@ -66,21 +70,30 @@ def _limit(name: object, size: int, limit: int, what: str) -> None:
 def _decode(path: Path, content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    found = from_bytes(
+    matches = from_bytes(
         content,
         steps=1,
         threshold=100,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         preemptive_behaviour=False,
-    ).best()
+    )
+    # Bytes that are valid UTF-8 are UTF-8, however likely they look as something else.
+    found = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
     if found is None or "\0" in (text := str(found)):
         raise InputError(f"{path}: this is not a table; save it as CSV, TSV or xlsx")
-    return text.replace("\ufeff", "").rstrip("\x1a")
+    return normalize("NFC", text).replace("\ufeff", "").rstrip("\x1a")
 
 
-def _best_score(top: list[str], delimiter: str, score_header: Callable[[list[str]], int]) -> int:
-    splits = (line.replace('"', "").split(delimiter) for line in top if delimiter in line)
-    return next(filter(None, map(score_header, splits)), 0)
+def _delimiter(top: list[str], score_header: Callable[[list[str]], int]) -> str:
+    best = 0, ","
+    for line in top:
+        for mark in filter(line.__contains__, "\t,;|"):
+            if (score := score_header(line.replace('"', "").split(mark))) > best[0]:
+                best = score, mark
+        # A title may happen to name a column or two.
+        if best[0] > 2:
+            break
+    return best[1]
 
 
 def _records(path: Path, text: str, delimiter: str) -> Iterator[Line]:
@@ -107,7 +120,7 @@ def _filled(lines: Iterable[Line]) -> list[Line]:
 def _text(value: Any) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Typed(repr(float(value)).removesuffix(".0"))
-    return "" if value is None else str(value).strip()
+    return "" if value is None else normalize("NFC", str(value).strip())
 
 
 def _workbook(path: Path, content: bytes) -> list[Sheet]:

@@ -49,6 +49,7 @@ class Header:
     text: dict[str, int]
     values: list[Values]
     ignored: list[int]
+    wide: bool
 
 
 def key(heading: str) -> str:
@@ -84,10 +85,6 @@ def read_header(headings: list[str], body: list[Line]) -> Header:
             twins = listing(repr(h) for h, r in zip(headings, roles) if r == role)
             raise HeaderError(f"the columns {twins} all give the {role}; keep one")
     others = [k for k, role in enumerate(roles) if not role and keys[k]]
-    for k in others:
-        absent = [role for role in (*TEXT, "value") if role not in roles]
-        for meant in difflib.get_close_matches(keys[k], absent, 1, 0.8):
-            raise HeaderError(f"unknown column {headings[k]!r}; did you mean {meant}?")
     text = {role: k for k, role in enumerate(roles) if role in TEXT}
     if wide:
         numeric = [k for k in others if _holds_values(keys[k], k, body)]
@@ -103,7 +100,13 @@ def read_header(headings: list[str], body: list[Line]) -> Header:
             raise HeaderError("give the sd in the unit of the value")
         group.defaults["unit"] = stated[0]
     used = {k for group in values for k in group.columns.values()}
-    return Header(text, values, [k for k in others if k not in used])
+    ignored = [k for k in others if k not in used]
+    # Without these two, rows would still fit the model, but mean something else.
+    absent = [role for role in ("unit", "condition") if role not in roles]
+    for k in ignored:
+        for meant in difflib.get_close_matches(keys[k], absent, 1, 0.75):
+            raise HeaderError(f"unknown column {headings[k]!r}; did you mean {meant}?")
+    return Header(text, values, ignored, wide)
 
 
 def _holds_values(name: str, k: int, body: list[Line]) -> bool:

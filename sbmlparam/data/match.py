@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -98,6 +99,8 @@ class _Collector:
                 if row.quantity == "lower_bound" and row.value < 0:
                     self.found.missing_uptakes.setdefault(condition, []).append(row.reaction)
         self._counted |= repeats
+        for doubt in data.doubts:
+            self.matcher.assumed[f"{doubt._replace(file=Path(doubt.file).name)}."] = None
         self.found.unused += lacking
         if (
             must_fit

@@ -137,10 +137,11 @@ class Matcher:
     def _check_fit(self, row: Observation, power: float) -> None:
         """Whether the reaction's law has the constant that the row gives."""
         species = [self.network.species[i] for i in row.species]
-        if any(s.ruled for s in species):
-            raise Lacking("an assignment rule sets this species")
-        if any(s.solvent for s in species) and (row.quantity, species[0].role) != ("dgf", "water"):
-            raise Lacking("water and protons do not saturate, and have set levels")
+        for s in species:
+            if s.ruled:
+                raise Lacking(f"an assignment rule sets {s.id}")
+            if s.solvent and (row.quantity, s.role) != ("dgf", "water"):
+                raise Lacking("water and protons do not saturate, and have set levels")
         if row.quantity == "parameter":
             return self._check_parameter(row)
         if not row.reactions or row.quantity in ("flux", "growth_rate", *BOUNDS):

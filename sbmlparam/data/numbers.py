@@ -92,6 +92,8 @@ class Numbers:
 
     def error(self, text: str, value: float) -> float:
         """A cell of an error column, which may be a percentage of the value."""
+        if not text:
+            return math.nan
         if text.endswith("%"):
             return self.error(text[:-1].strip(), value) * abs(value) / 100
         found = self.measurement(text.lstrip("± ") if text.startswith("±") else text)

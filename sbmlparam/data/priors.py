@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ..settings import Settings
 from .observations import Observation, Observations
@@ -29,6 +28,8 @@ def apply_prior_limits(observations: Observations, settings: Settings) -> None:
 def _with_error(row: Observation, settings: Settings) -> Observation:
     """A copy, so that a fitted file records the row as it was given."""
     prior = settings.priors.get(row.quantity, {})
-    if row.sd > 0 or row.gsd > 1 or not prior.keys() & {"data_sd", "data_gsd"}:
+    if row.sd > 0 or row.gsd > 1 or not ("data_gsd" in prior or "data_sd" in prior):
         return row
-    return replace(row, sd=prior.get("data_sd", math.nan), gsd=prior.get("data_gsd", math.nan))
+    copy = Observation(**vars(row))
+    copy.sd, copy.gsd = prior.get("data_sd", math.nan), prior.get("data_gsd", math.nan)
+    return copy

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 
 class Quantity(NamedTuple):
@@ -78,7 +79,7 @@ _OTHER_NAMES = {
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", name.casefold())
+    return re.sub(r"[\s_]|(?<=\w)-(?=\w)|\.$", "", normalize("NFKC", name).casefold())
 
 
 _BY_LETTERS = {

@@ -50,8 +50,9 @@ class DataFile:
     faults: list[Fault] = field(default_factory=list)
     # The settings that its prior and configuration tables ask for.
     settings: dict[str, Any] = field(default_factory=dict)
-    # The sheets, tables and columns that were passed over.
+    # What was passed over: plainly no data, and what might have been meant as data.
     notes: list[Fault] = field(default_factory=list)
+    doubts: list[Fault] = field(default_factory=list)
 
 
 def fault_lines(faults: list[Fault], most: int = 50) -> str:

@@ -96,7 +96,7 @@ def _tables(sheet: Sheet) -> list[_Table]:
                 document = attributes
             else:
                 tables.append(_Table(number, document | attributes))
-        elif first.startswith("!"):
+        elif first.startswith("!") or "!QuantityType" in cells:
             if not tables or tables[-1].headings:
                 tables.append(_Table(number, tables[-1].attributes if tables else document))
             tables[-1].headings = cells
@@ -120,7 +120,7 @@ def _samples(table: _Table) -> dict[str, dict[str, list[int]]]:
         return {"": own}
     samples: dict[str, dict[str, list[int]]] = {}
     for k, heading in enumerate(table.headings):
-        found = re.fullmatch(r"[!>]?(.+)[_:]([A-Za-z]+)", heading)
+        found = re.fullmatch(r"[!>]?(.+)[ _:.-]([A-Za-z]+)", heading)
         if found and key(found[2]) in _ROLES:
             name, role = found[1], _ROLES[key(found[2])]
         elif matrix and heading[:1] not in "!" and any(looks_numeric(c[k]) for _, c in table.body):
@@ -138,6 +138,9 @@ def _identifier_columns(table: _Table, kind: str) -> list[int]:
 
 def _read_quantities(sheet: Sheet, table: _Table, into: DataFile) -> None:
     samples, kinds = _samples(table), table.columns("quantitytype")
+    if not samples and any(key(heading).endswith(("min", "max")) for heading in table.headings):
+        into.doubts.append(Fault(sheet.name, table.line, "a table of ranges is not read"))
+        return
     if not samples or not kinds:
         needed = "!Mean, !Mode or !Value, or one such as S1_Mean" if kinds else "!QuantityType"
         into.faults.append(Fault(sheet.name, table.line, f"the table needs a column {needed}"))
@@ -182,7 +185,8 @@ def _numbers(
     if text := _first(cells, columns["gsd"]):
         return value, math.nan, numbers.error(text, value)
     text = _first(cells, columns["sd"])
-    return value, numbers.error(text, value) if text else sd, math.nan
+    # Published tables have stray signs here, and the programs that wrote them square the !Std.
+    return value, abs(numbers.error(text, value)) if text else sd, math.nan
 
 
 def _useless(written: str, quantity: str, value: float) -> str:

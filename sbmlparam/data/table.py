@@ -55,14 +55,14 @@ def read_file(source: Table | DataFile, name: str = "data frame") -> DataFile:
             read_sbtab(sheet, data)
         elif (start := find_header(sheet)) is not None:
             read_tidy(sheet, start, data)
-        else:
+        elif sheet.lines or len(sheets) == 1:
             unread.append(Fault(sheet.name, 0, _no_header(sheet)))
-    if len(unread) == len(sheets):
+    if unread and not (data.rows or data.faults or data.settings):
         data.faults += unread
     elif not (data.rows or data.faults or data.settings):
         data.faults.append(Fault(data.name, 0, "the file has no rows of data"))
     else:
-        data.notes += [
+        data.doubts += [
             fault._replace(cause="the sheet has no header, and is not read") for fault in unread
         ]
     return data

@@ -3,11 +3,12 @@
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 
 from ..errors import listing
 from .cells import HEADER_LINES, Line, Sheet
 from .header import Header, HeaderError, Values, header_score, key, read_header
-from .numbers import NumberError, Numbers, looks_numeric
+from .numbers import NumberError, Numbers, looks_numeric, plain
 from .rows import EMPTY, DataFile, Fault, Row
 from .units import is_unit
 
@@ -47,7 +48,8 @@ def read_tidy(sheet: Sheet, start: int, into: DataFile) -> None:
             continue
         if header.ignored:
             ignored = listing(headings[k] for k in header.ignored)
-            into.notes.append(Fault(sheet.name, number, f"columns not read: {ignored}"))
+            remarks = into.doubts if header.wide else into.notes
+            remarks.append(Fault(sheet.name, number, f"columns not read: {ignored}"))
         _read_body(sheet, header, aligned(sheet, headings, body, into), into)
 
 
@@ -58,6 +60,9 @@ def aligned(sheet: Sheet, headings: list[str], body: list[Line], into: DataFile)
     usual = Counter(len(cells) for _, cells in body).most_common(1)
     lines = []
     for number, cells in body:
+        if len(cells) == named:
+            lines.append((number, cells + [""] * (width - named)))
+            continue
         beyond = [cell for cell in cells[named:] if cell]
         longer = len(cells) > width and (usual[0][0] != len(cells) or any(cells[width:]))
         pairs = zip(cells, cells[1:]) if longer and sheet.delimiter == "," else ()
@@ -83,6 +88,7 @@ def _read_body(sheet: Sheet, header: Header, body: list[Line], into: DataFile) -
                 into.faults.append(Fault(sheet.name, number, str(error)))
 
 
+@lru_cache(maxsize=1 << 16)
 def _label(role: str, cell: str) -> str:
     if cell in EMPTY or (cell == "NA" and role != "species"):
         return ""
@@ -116,10 +122,11 @@ def _row(
     if unit:
         if not is_unit(unit):
             raise NumberError(f"{texts['value']!r} is not a number")
-        if fields.get("unit", "") not in ("", unit):
+        if plain(fields.get("unit", "")) not in ("", unit):
             raise NumberError(f"{texts['value']!r} has another unit than {fields['unit']!r}")
-        fields["unit"] = unit
-    stated, gsd = (numbers.error(texts.get(role, ""), value) for role in ("sd", "gsd"))
+        fields["unit"] = fields.get("unit") or unit
+    stated = numbers.error(texts.get("sd", ""), value)
+    gsd = numbers.error(texts.get("gsd", ""), value)
     if sd > 0 and stated > 0 and not math.isclose(sd, stated):
         raise NumberError(f"{texts['value']!r} has another error than the sd, {texts['sd']}")
     return Row(**fields, value=value, sd=sd if sd > 0 else stated, gsd=gsd, file=file, row=number)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..errors import InputError, listing
 from .model import Network
 
 
+@lru_cache(maxsize=1 << 16)
 def plain_id(sbml_id: str) -> str:
     """An SBML id as cobrapy shows it: no prefix, and escaped characters restored."""
     return re.sub(r"__(\d{2,3})__", lambda m: chr(int(m[1])), re.sub(r"^[RMG]_", "", sbml_id))

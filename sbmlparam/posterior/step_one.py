@@ -29,6 +29,9 @@ def balance_constants(
     if independent:
         _pseudo_values(rows, laws, settings)
     constant_data(rows, laws, observations)
+    for row in rows.rows if independent else ():
+        # Parameter Balancing has normal errors throughout.
+        row.tail = np.inf
     gaussian = first_posterior(Gaussian(mean, precision), rows)
     return constants_under(gaussian, Problem(laws, [], gaussian, gaussian, rows, Rows(size)))
 
