@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..network.sources import Source, open_model
 from ..output.files import COMPANIONS, check_outputs, companion, recover, write_files
 from ..output.tables import to_csv
+from ..progress import stage
 
 PathName: TypeAlias = str | PathLike[str]
 _P, _R = ParamSpec("_P"), TypeVar("_R")
@@ -54,6 +55,7 @@ def open_source(model: Any) -> Source:
     """Any model, a fit included."""
     if isinstance(model, Source):
         return model
+    stage("Opening the model")
     model = getattr(model, "path", model)
     if isinstance(model, str | PathLike):
         recover(Path(model))

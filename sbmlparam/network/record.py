@@ -26,6 +26,8 @@ from .units import model_units
 VERSION = 1
 _FAMILY = "urn:sbmlparam:annotation:"
 NAMESPACE = f"{_FAMILY}{VERSION}"
+# The settings that name species and reactions.
+OVERRIDES = ("roles", "laws")
 _APPLY = re.compile("(<apply>(?:<plus/>|<times/>)?|</apply>)")
 # The reactions whose laws we inserted, each with our annotation.
 _Inserted: TypeAlias = list[tuple[libsbml.Reaction, libsbml.XMLNode]]
@@ -79,15 +81,19 @@ def law_xml(attributes: dict[str, str], parameters: list[dict[str, str]]) -> str
 
 def set_annotation(element: libsbml.SBase, xml: str | None) -> None:
     """Replace our part of an element's annotation, and leave the rest alone."""
-    if (old := _ours(element)) is not None:
-        check(element, element.removeTopLevelAnnotationElement(old.getName(), old.getURI()))
+    # libSBML's own functions for this go by the element's name and not by its namespace, and
+    # fail on RDF without a metaid.
+    annotation = element.getAnnotation()
+    if annotation is None:
+        check(element, element.setAnnotation(xml) if xml else 0)
+        return
+    for k in reversed(range(annotation.getNumChildren())):
+        if annotation.getChild(k).getURI().startswith(_FAMILY):
+            annotation.removeChild(k)
     if xml is not None:
-        code = element.appendAnnotation(xml)
-        if code == libsbml.LIBSBML_MISSING_METAID:
-            # Some tools write RDF without the metaid that it is about.
-            check(element, element.setMetaId(f"sbmlparam_{element.getId()}"))
-            code = element.appendAnnotation(xml)
-        check(element, code)
+        check(element, annotation.addChild(libsbml.XMLNode.convertStringToXMLNode(xml)))
+    elif not annotation.getNumChildren():
+        check(element, element.unsetAnnotation())
 
 
 def law_parameters(reaction: libsbml.Reaction) -> dict[str, str]:
@@ -166,6 +172,11 @@ def restore_input(
     remove(model.getListOfRules(), lambda rule: rule.getVariable() in added)
     remove(model.getListOfInitialAssignments(), lambda a: a.getSymbol() in added)
     set_annotation(model, None)
+    # Overrides go by SBML id, and lapse with what was pruned or deleted.
+    present = {*values, *(reaction.getId() for reaction in items(model.getListOfReactions()))}
+    for key in OVERRIDES:
+        if isinstance(chosen := record.settings.get(key), dict):
+            record.settings[key] = {name: x for name, x in chosen.items() if name in present}
 
 
 def _valued_elements(model: libsbml.Model) -> dict[str, libsbml.SBase]:

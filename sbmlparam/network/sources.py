@@ -12,7 +12,7 @@ from typing import Any
 import libsbml
 
 from ..errors import InputError, JobError
-from .calls import remove
+from .calls import check, remove
 from .limits import COBRA_SIZE, SBML_SIZE, check_mat, check_tree, read_bytes, xml_text
 
 COBRA_MODELS = ("textbook", "iJO1366")
@@ -141,9 +141,9 @@ def _from_cobra_file(path: Path, ending: str) -> Source:
     content = read_bytes(path, COBRA_SIZE)
     try:
         source = _from_cobra(_cobra_model(content, ending, str(path)), stem(path))
-    except (InputError, MemoryError):
+    except InputError:
         raise
-    except RecursionError as error:
+    except (RecursionError, MemoryError) as error:  # Python's parser of gene rules raises either
         raise InputError(f"{path}: it, or a gene rule in it, is nested too deeply") from error
     except Exception as error:  # cobrapy passes on whatever its parsers raise
         cause = f"{type(error).__name__}: {str(error)[:300]}"
@@ -169,10 +169,10 @@ def _from_cobra(model: Any, name: str) -> Source:
     text = io.StringIO()
     sbml.write_sbml_model(_with_valid_compartments(model), text)
     document = _from_text(text.getvalue(), name)
-    if (fbc := document.getModel().getPlugin("fbc")) is not None:
-        # cobrapy writes an objective even if it has no terms, which is not valid SBML.
-        if remove(fbc.getListOfObjectives(), lambda o: not o.getNumFluxObjectives()):
-            fbc.unsetActiveObjectiveId()
+    # cobrapy writes an objective even if it has no terms, which is not valid SBML.
+    fbc = document.getModel().getPlugin("fbc")
+    if remove(fbc.getListOfObjectives(), lambda o: not o.getNumFluxObjectives()):
+        check(document, fbc.unsetActiveObjectiveId())
     labels = {
         sbml.F_REPLACE[kind](item.id): item.id
         for kind, items in (
@@ -186,12 +186,14 @@ def _from_cobra(model: Any, name: str) -> Source:
 
 
 def _with_valid_compartments(model: Any) -> Any:
-    """cobrapy allows any compartment id, or none, and then writes species without one."""
+    """cobrapy allows any compartment id or name, or none, and then cannot write the model."""
     given = {metabolite.compartment for metabolite in model.metabolites}
     odd = {c for c in given if not libsbml.SyntaxChecker.isValidSBMLSId(c or "")}
-    if not odd:
+    names = model.compartments
+    if not odd and None not in names.values():
         return model
-    model, names = model.copy(), model.compartments
+    model = model.copy()
+    model.compartments = {name: title or "" for name, title in names.items()}
     for old in sorted(odd, key=str):
         new = "C_" + re.sub(r"\W", "_", old, flags=re.ASCII) if old else "c"
         while old and new in given:

@@ -16,7 +16,10 @@ from ..network.sources import SBML_ENDINGS, stem
 
 COMPANIONS = ("posterior.npz", "estimates.csv", "report.html", "draws.nc")
 # What shows that a companion whose sidecar is gone was written by us.
-_SIGNS = {"estimates.csv": b"id,quantity,reaction,species,condition,", "report.html": b"sbmlparam"}
+_SIGNS = {
+    "estimates.csv": b"id,quantity,reaction,species,condition,",
+    "report.html": b"<title>Kinetic fit of",
+}
 
 
 def companion(sbml: Path, ending: str) -> Path:

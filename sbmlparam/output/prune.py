@@ -29,27 +29,14 @@ def pruned(
     gone |= remove(model.getListOfSpecies(), lambda s: s.getId() not in needed)
     gone |= remove(model.getListOfParameters(), lambda p: p.getId() in ours)
     _remove_references(model, gone)
-    # An override that names something which is gone would be an error in the next fit.
-    spellings = {spelling for name in gone for spelling in _spellings(name, record)}
-    overrides = {
-        key: {
-            name: x for name, x in record.settings[key].items() if name.casefold() not in spellings
-        }
-        for key in record.settings.keys() & {"roles", "laws"}
-    }
     record = replace(
         record,
-        settings=record.settings | overrides,
         written={name: x for name, x in record.written.items() if name.split("/")[0] not in gone},
         parameters=[name for name in record.parameters if name not in gone],
         pruned=dropped,
     )
     set_annotation(model, record.to_xml())
     return document
-
-
-def _spellings(name: str, record: Record) -> set[str]:
-    return {text.casefold() for text in (name, plain_id(name), record.labels.get(name, name))}
 
 
 def _remove_references(model: libsbml.Model, gone: set[str]) -> None:
@@ -66,9 +53,13 @@ def _remove_references(model: libsbml.Model, gone: set[str]) -> None:
             remove(members, lambda m: not gone.isdisjoint((m.getIdRef(), f"#{m.getMetaIdRef()}")))
     if (layouts := model.getPlugin("layout")) is not None:
         for layout in layouts.getListOfLayouts():
-            gone |= remove(layout.getListOfReactionGlyphs(), lambda g: g.getReactionId() in gone)
-            gone |= remove(layout.getListOfSpeciesGlyphs(), lambda g: g.getSpeciesId() in gone)
-            remove(
-                layout.getListOfTextGlyphs(),
-                lambda g: not gone.isdisjoint((g.getOriginOfTextId(), g.getGraphicalObjectId())),
-            )
+            _remove_glyphs(layout, set(gone))
+
+
+def _remove_glyphs(layout: libsbml.Layout, gone: set[str]) -> None:
+    gone |= remove(layout.getListOfReactionGlyphs(), lambda g: g.getReactionId() in gone)
+    gone |= remove(layout.getListOfSpeciesGlyphs(), lambda g: g.getSpeciesId() in gone)
+    remove(
+        layout.getListOfTextGlyphs(),
+        lambda g: not gone.isdisjoint((g.getOriginOfTextId(), g.getGraphicalObjectId())),
+    )

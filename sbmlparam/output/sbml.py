@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import libsbml
 import numpy as np
@@ -23,8 +24,11 @@ from ..network.calls import (
     local_parameters,
     remove,
 )
-from ..network.record import Record, digest, find_parameter, law_xml, set_annotation
+from ..network.model import Network
+from ..network.names import Names
+from ..network.record import OVERRIDES, Record, digest, find_parameter, law_xml, set_annotation
 from ..network.units import model_units
+from ..settings import SPECIES_ROLES
 from .units import declare_units, unit_of
 
 # Simulators load thousands of global parameters slowly, but Tellurium cannot set local ones.
@@ -82,6 +86,7 @@ class KineticModel:
         declare_units(self.model, network)
         units = list(model_units(self.model))
         self.record = replace(record, parameters=[], fixed=[], freed=[], given={}, units=units)
+        self.record.settings = _by_sbml_id(record.settings, network)
         edges: dict[int, list[Edge]] = defaultdict(list)
         for edge in laws.edges:
             edges[edge.reaction].append(edge)
@@ -214,6 +219,19 @@ class KineticModel:
         self.record.given[path] = value
         self._parameters[variable] = Linear({reference: 1.0})
         self._elements.append((path, element))
+
+
+def _by_sbml_id(settings: dict[str, Any], network: Network) -> dict[str, Any]:
+    settings = dict(settings)
+    for key in filter(settings.get, OVERRIDES):
+        species, reactions = Names.of_species(network), Names.of_reactions(network)
+        settings[key] = {
+            names.ids[k]: choice
+            for name, choice in settings[key].items()
+            for names in [species if choice in SPECIES_ROLES else reactions]
+            for k in names.find(name)
+        }
+    return settings
 
 
 def _bounded_below(model: libsbml.Model) -> set[str] | None:

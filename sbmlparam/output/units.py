@@ -16,6 +16,12 @@ _OTHERS = {
     "gas_constant": (_KILOJOULE, _MOLE, (libsbml.UNIT_KIND_KELVIN, -1, 1.0)),
     "faraday": (_KILOJOULE, _MOLE, (libsbml.UNIT_KIND_VOLT, -1, 1.0)),
 }
+_BOUND_TERMS = (625, 626)
+_PER_DRY_WEIGHT_HOUR = (
+    (libsbml.UNIT_KIND_MOLE, 1, 1e-3),
+    (libsbml.UNIT_KIND_GRAM, -1, 1.0),
+    (libsbml.UNIT_KIND_SECOND, -1, 3600.0),
+)
 _BUILT_IN = {"psi": "volt", "temperature": "kelvin", "standard_temperature": "kelvin"}
 
 
@@ -50,11 +56,27 @@ def declare_units(model: libsbml.Model, network: Network) -> None:
             if species.isSetSpatialSizeUnits():
                 check(species, species.unsetSpatialSizeUnits())
     if model.getLevel() > 2:
+        _declare_bounds(model)
         _declare_defaults(model, usual_unit_names(model) if network.keeps_units else ("", "", ""))
     elif not network.keeps_units:
         model.removeUnitDefinition("time")
         model.removeUnitDefinition("volume")
         define(model, "substance", substance)
+
+
+def _declare_bounds(model: libsbml.Model) -> None:
+    """cobrapy leaves flux bounds without the unit that we read them in."""
+    plugins = filter(None, (r.getPlugin("fbc") for r in items(model.getListOfReactions())))
+    used = {name for fbc in plugins for name in (fbc.getLowerFluxBound(), fbc.getUpperFluxBound())}
+    bounds = [
+        p
+        for p in items(model.getListOfParameters())
+        if not p.isSetUnits() and (p.getId() in used or p.getSBOTerm() in _BOUND_TERMS)
+    ]
+    if bounds:
+        define(model, "sbmlparam_flux_bound", *_PER_DRY_WEIGHT_HOUR)
+    for parameter in bounds:
+        check(parameter, parameter.setUnits("sbmlparam_flux_bound"))
 
 
 def _declare_defaults(model: libsbml.Model, names: tuple[str, str, str]) -> None:
