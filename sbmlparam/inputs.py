@@ -105,7 +105,9 @@ class Inputs:
             )
         if pools := len(problem.conditions[0].part.relations):
             lines.append(f"{pools} conserved moieties keep their totals.")
-        lines += [f"The constants of {j.reaction} follow the mechanism {j.file}." for j in self.joint]
+        lines += [
+            f"The constants of {j.reaction} follow the mechanism {j.file}." for j in self.joint
+        ]
         return lines + network.assumptions
 
     def record(self) -> Record:

@@ -3,12 +3,14 @@
 import gzip
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import libsbml
 import numpy as np
 import pandas as pd
 
+from .analysis.control import leading_control
+from .analysis.experiments import Tested, predict_tests
 from .data.observations import Unused
 from .errors import InputError, JobError, listing
 from .inputs import Inputs
@@ -17,14 +19,19 @@ from .output.prune import pruned
 from .output.report import render
 from .output.sbml import KineticModel
 from .output.tables import to_csv
+from .posterior.centre import central_state
+from .posterior.ensemble import checkpoints_of, draw_ensemble, forget
 from .posterior.laplace import Laplace, laplace
-from .posterior.posterior import Posterior
+from .posterior.posterior import Posterior, summarise_draws
 from .posterior.problem import Earlier, Problem
 from .posterior.readout import compare, constants_under, posterior_of
 from .posterior.sidecar import pack
 from .progress import stage
 from .result import Fit
-from .steady.active import load_active, running_reactions
+from .steady.active import confirm
+
+if TYPE_CHECKING:
+    from .posterior.sampler import Chains
 
 
 @dataclass(frozen=True)
@@ -39,24 +46,89 @@ class Options:
     workers: int | None = None
 
 
-def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None = None) -> Fit:
+def estimate(
+    inputs: Inputs, options: Options, earlier: Earlier | None, checkpoints: Path | None = None
+) -> tuple[Posterior, Problem, bytes | None]:
+    """The posterior, its problem and, if there are draws, the content of OUT.draws.nc."""
     inputs.inherits = earlier is not None
     problem = inputs.problem(earlier, options.engine)
     names = [condition.name for condition in problem.conditions]
     if options.condition not in (None, *names):
         raise InputError(f"the fit has no condition {options.condition}; it has {listing(names)}")
-    c = names.index(options.condition or names[0])
     mode = laplace(problem)
     posterior = posterior_of(problem, mode, inputs.settings.flux_unit)
     posterior.earlier = earlier
-    posterior.facts = _facts(inputs, problem, mode, options, names[c])
-    draws = None
-    if options.method != "laplace":
-        from .sampling import add_draws
-
-        draws = add_draws(problem, posterior, options, output)
-    stage("Computing the uncertainties")
+    posterior.facts = _facts(inputs, problem, mode, options, options.condition or names[0])
+    chains = (
+        None if options.method == "laplace" else _draw(problem, posterior, options, checkpoints)
+    )
+    tested = _test_experiments(problem, posterior, options.seed)
     posterior.tables |= _tables(inputs, problem, posterior)
+    if posterior.draws is None:
+        return posterior, problem, None
+    from .output.samples import draws_file
+
+    stage("Summarising the draws")
+    return posterior, problem, draws_file(problem, posterior, chains, tested, options.seed)
+
+
+def _draw(
+    problem: Problem, posterior: Posterior, options: Options, checkpoints: Path | None
+) -> "Chains | None":
+    """Give the posterior its draws, and move its state to their centre."""
+    mode, facts, chains = posterior.state, posterior.facts, None
+    if options.method == "nuts":
+        from .posterior.nuts import sample_posterior
+
+        sampled = sample_posterior(problem, mode, options.seed, options.draws, options.workers)
+        posterior.draws, account, chains = sampled.draws, sampled.account, sampled.chains
+        facts |= {"rhat": chains.rhat, "ess": chains.ess, "divergences": chains.divergences}
+    else:
+        sharing = options.workers, options.scheduler, checkpoints
+        ensemble = draw_ensemble(problem, mode, options.draws or 200, options.seed, *sharing)
+        posterior.draws, account = ensemble.draws, ensemble.account
+        facts |= {"repaired": ensemble.repaired, "rejected": ensemble.rejected}
+    posterior.state, moved = central_state(problem, mode, posterior.draws)
+    facts |= {"repair_steps": 0, "repair_cost": 0.0, "sampling": [account]}
+    if moved:
+        facts["sampling"].append(
+            "The mean of the draws has no stable steady state; the nearest point that has one is "
+            "written."
+        )
+    return chains
+
+
+def _test_experiments(problem: Problem, posterior: Posterior, seed: int) -> Tested | None:
+    """Predict Maud's test experiments. Those that were not fitted join the estimates."""
+    if problem.laws.network.maud is None:
+        return None
+    rng = np.random.default_rng(seed)
+    draws = posterior.gaussian_draws(400, rng) if posterior.draws is None else posterior.draws
+    tested = predict_tests(problem.laws, draws, rng)
+    if tested is None:
+        return None
+    tables = []
+    for name, own in tested.labels.groupby("condition", sort=False).indices.items():
+        values = tested.values[:, own]
+        steady = np.isfinite(values).all(axis=1)
+        if not steady.all():
+            posterior.facts["sampling"].append(
+                f"In the test experiment {name}, {1 - steady.mean():.1%} of the draws have no "
+                "stable steady state; its predictions are those of the others."
+            )
+        if name not in posterior.facts["conditions"] and steady.any():
+            tables.append(summarise_draws(tested.labels.iloc[own], values[steady]))
+    if tables:
+        posterior.tables["predicted"] = pd.concat(tables)
+    return tested
+
+
+def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None = None) -> Fit:
+    posterior, problem, draws = estimate(inputs, options, earlier, checkpoints_of(output))
+    names = posterior.facts["conditions"]
+    c = names.index(posterior.facts["condition"])
+    stage("Computing the uncertainties")
+    posterior.tables["prior"] = constants_under(problem.prior, problem)[["value", "lower", "upper"]]
     estimates = posterior.estimates
 
     stage("Writing the rate laws")
@@ -87,6 +159,7 @@ def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None 
             companion(output, "draws.nc"): draws,
         }
     )
+    forget(checkpoints_of(output))
     fit = Fit(output, posterior, whole)
     fit.inputs, fit.laws, fit.problem = inputs, inputs.laws, problem
     return fit
@@ -95,17 +168,16 @@ def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None 
 def _confirm(
     document: libsbml.SBMLDocument, problem: Problem, posterior: Posterior, c: int
 ) -> None:
-    """libRoadRunner must find the written state steady, with the fluxes that we report."""
+    """libRoadRunner must find the written state steady, at our fluxes; it adds their control."""
     network = problem.laws.network
-    simulator, part = load_active(document, network, running_reactions(document, network))
-    if len(unsteady := simulator.unsteady(part)):
-        names = listing(network.label(network.species[i].id) for i in unsteady)
-        raise JobError(f"libRoadRunner does not find the fitted state steady for {names}")
+    simulator, part = confirm(document, network)
     theirs, ours = simulator.fluxes(), posterior.state[problem.laws.fluxes(c)]
     differ = ~np.isclose(theirs, ours, rtol=1e-5, atol=1e-9 * max(np.abs(ours).max(), 1.0))
     if differ.any():
         names = listing(network.label(network.reactions[j].id) for j in np.flatnonzero(differ))
         raise JobError(f"libRoadRunner computes other rates than the fit for {names}")
+    control = leading_control(simulator, part)
+    posterior.tables["control"] = control.assign(lower=np.nan, upper=np.nan)
 
 
 def _facts(
@@ -144,8 +216,9 @@ def _tables(inputs: Inputs, problem: Problem, posterior: Posterior) -> dict[str,
     unused = pd.DataFrame(
         map(asdict, inputs.observations.unused), columns=[f.name for f in fields(Unused)]
     )
-    tables = {"compared": compare(problem, posterior.state), "unused": unused}
+    draws = posterior.state[None] if posterior.draws is None else posterior.draws
+    tables = {"compared": compare(problem, draws), "unused": unused}
     for table in tables.values():
         # Folders are the user's private matter, and these tables will be shared.
         table["file"] = [Path(name).name for name in table.file]
-    return tables | {"prior": constants_under(problem.prior, problem)[["value", "lower", "upper"]]}
+    return tables

@@ -36,6 +36,8 @@ FACTORS = (
 )
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
+# For functions that allocate nothing: counting references to their arrays took half their time.
+lean = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 class Kernel(NamedTuple):
@@ -89,13 +91,19 @@ def rates(kernel: Kernel, z: Floats) -> Rates:
     return out
 
 
-@compiled
+@lean
+def _power(base: float, exponent: float) -> float:
+    """Whole exponents are far quicker than `pow`."""
+    return base ** int(exponent) if exponent == int(exponent) else base**exponent
+
+
+@lean
 def _binding_polynomial(y: float, order: float, polynomial: bool) -> tuple[float, float]:
     """b(y), and its logarithmic derivative."""
     if order == 1.0:
         return 1.0 + y, y / (1.0 + y)
     if not polynomial or order != np.floor(order):
-        return (1.0 + y) ** order, order * y / (1.0 + y)
+        return _power(1.0 + y, order), order * y / (1.0 + y)
     total, weighted, power = 1.0, 0.0, 1.0
     for k in range(1, int(order) + 1):
         power *= y
@@ -104,7 +112,7 @@ def _binding_polynomial(y: float, order: float, polynomial: bool) -> tuple[float
     return total, weighted / total
 
 
-@compiled
+@lean
 def evaluate(kernel: Kernel, z: Floats, first: int, last: int, out: Rates) -> None:
     """Rates, slopes and factors of the edges first..last."""
     column, kinds, slope, bound = kernel.column, kernel.kind, out.slope, out.bound
@@ -150,7 +158,7 @@ def evaluate(kernel: Kernel, z: Floats, first: int, last: int, out: Rates) -> No
         subunits = kernel.subunits[e]
         allostery = phosphorylation = 1.0
         if transfer > 0.0:
-            allostery = 1.0 / (1.0 + transfer * (free * tense / relaxed) ** subunits)
+            allostery = 1.0 / (1.0 + transfer * _power(free * tense / relaxed, subunits))
         modified = kinase / (kinase + phosphatase) if kinase > 0.0 else 0.0
         if kinase > 0.0:
             phosphorylation = (phosphatase / (kinase + phosphatase)) ** subunits

@@ -29,10 +29,13 @@ class Gaussian:
     def factor(self) -> Factor:
         return Factor(self.precision[self.support][:, self.support])
 
-    def draw(self, rng: np.random.Generator) -> Floats:
-        z = self.mean.copy()
-        z[self.support] += self.factor.draw(rng.standard_normal((len(self.support), 1)))[:, 0]
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        z = np.tile(self.mean, (count, 1))
+        z[:, self.support] += self.factor.draw(rng.standard_normal((count, len(self.support))).T).T
         return z
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return self.draws(1, rng)[0]
 
     def log_density(self, z: Floats) -> float:
         change = z - self.mean

@@ -97,14 +97,14 @@ class ParameterChart:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.own = np.flatnonzero(problem.free & ~problem.mask(problem.dynamic, problem.fluxes))
+        self.own = np.flatnonzero(problem.parameters)
         counts = [len(c.part.relations) for c in problem.conditions]
         self.pools = np.split(len(self.own) + np.arange(sum(counts)), np.cumsum(counts)[:-1])
         self.width = len(self.own) + sum(counts)
 
     def totals(self, z: Floats, c: int) -> Totals:
         condition = self.problem.conditions[c]
-        return Totals.parameters(condition.part, z[condition.species(self.problem.laws)])
+        return Totals.parameters(condition.part.pools, z[condition.species(self.problem.laws)])
 
     def coordinates(self, z: Floats) -> Floats:
         totals = (self.totals(z, c).numbers[:, 2] for c in range(len(self.pools)))

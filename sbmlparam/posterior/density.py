@@ -1,31 +1,38 @@
 """The compiled log posterior and its gradient, in the coordinates that NUTS moves in."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.typed import List
 
 from ..arrays import Floats, Ints
-from ..kinetics.kernel import Kernel, Rates, compiled, evaluate
+from ..kinetics.kernel import Kernel, Rates, compiled, evaluate, lean
 from ..steady.solver import System, Workspace, settle, solve_transposed
 from .objective import Compiled, Csr, Scratch, add_product, add_transposed, objective_gradient
 
 # Newton stops after a step this small, which leaves an error near its square.
-_TOLERANCE = 2e-4
+_TOLERANCE = 2e-3
 
 
 class Shear(NamedTuple):
     """Straightens the ridges along which saturation is traded against turnover.
 
-    The curved part of each edge's log saturation, at the mode's state, is taken out of the
-    turnover numbers and levels. They do not enter saturation, so volume is preserved.
+    Data fix a reaction's rate at the measured state. The curved part of its log rate there is
+    taken out of its turnover numbers and levels, which do not change that part, so volume is
+    preserved. A group is one reaction's edges in one condition; the kernel is one-way.
     """
 
     kernel: Kernel
     rates: Rates
     reference: Floats
+    group_start: Ints
+    # Per group: the sign of its driving force and the size below which that is smoothed, or 0.
+    direction: Floats
+    knee: Floats
+    # The linear part of each group's log rate.
     log_rate: Floats
     log_slope: Floats
-    # From each edge's curved part to the coordinates.
+    # From each group's curved part to the coordinates.
     mix: Csr
     curved: Floats
 
@@ -51,26 +58,50 @@ class ParameterSpace(NamedTuple):
 
 
 @compiled
-def _bend(shear: Shear, own: Ints, theta: Floats) -> None:
-    kernel, z = shear.kernel, shear.reference
-    for k in range(len(own)):
-        z[own[k]] += theta[k]
-    evaluate(kernel, z, 0, len(shear.curved), shear.rates)
-    for e in range(len(shear.curved)):
-        shear.curved[e] = np.log(shear.rates.rate[e]) - shear.log_rate[e]
-        for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
-            shear.curved[e] -= shear.log_slope[k] * z[kernel.column[k]]
-    for k in range(len(own)):
-        z[own[k]] -= theta[k]
-    add_product(shear.mix, shear.curved, theta)
+def hold(space: Any) -> Any:
+    """Compiled code takes a typed list from Python at once, and a tuple array by array."""
+    held = List()
+    held.append(space)
+    return held
+
+
+@lean
+def curved_parts(shear: Shear) -> None:
+    """Leaves each group's curved part in `curved`, and its slopes in those of `rates`."""
+    kernel, z, slope = shear.kernel, shear.reference, shear.rates.slope
+    evaluate(kernel, z, 0, len(shear.rates.rate), shear.rates)
+    for g in range(len(shear.curved)):
+        first, last = shear.group_start[g], shear.group_start[g + 1]
+        total = 0.0
+        for e in range(first, last):
+            total += shear.rates.rate[e]
+        value = np.log(total) - shear.log_rate[g]
+        for k in range(kernel.entry_start[first], kernel.entry_start[last]):
+            slope[k] = slope[k] / total - shear.log_slope[k]
+            value -= shear.log_slope[k] * z[kernel.column[k]]
+        if shear.knee[g] > 0.0:
+            force = kernel.force_offset[first]
+            for k in range(kernel.entry_start[first], kernel.entry_start[first + 1]):
+                force += kernel.force[k] * z[kernel.column[k]]
+            straight = shear.direction[g] * force
+            length = np.sqrt(straight**2 + shear.knee[g] ** 2)
+            positive = (straight + length) / 2.0
+            value += np.log(-np.expm1(-positive))
+            change = shear.direction[g] * positive / length / np.expm1(min(positive, 300.0))
+            for k in range(kernel.entry_start[first], kernel.entry_start[first + 1]):
+                slope[k] += change * kernel.force[k]
+        shear.curved[g] = value
 
 
 @compiled
 def place_parameters(space: ParameterSpace, u: Floats) -> Floats:
-    theta = space.root @ u
-    space.shear.reference[:] = space.mode
-    _bend(space.shear, space.own, theta)
-    theta += space.centre
+    theta, shear = space.root @ u, space.shear
+    for k in range(len(theta)):
+        theta[k] += space.centre[k]
+    for k in range(len(space.own)):
+        shear.reference[space.own[k]] = theta[k]
+    curved_parts(shear)
+    add_product(shear.mix, shear.curved, theta)
     return theta
 
 
@@ -102,7 +133,8 @@ def solve_parameters(space: ParameterSpace, u: Floats, tolerance: float, adjoint
 
 
 @compiled
-def parameter_density(space: ParameterSpace, u: Floats) -> tuple[float, Floats]:
+def parameter_density(held: list[ParameterSpace], u: Floats) -> tuple[float, Floats]:
+    space = held[0]
     system, work, gradient, kernel = space.system, space.work, space.gradient, space.system.kernel
     factors = np.empty((len(system.species), len(work.step) + 2))
     if not solve_parameters(space, u, _TOLERANCE, factors):
@@ -136,10 +168,10 @@ def parameter_density(space: ParameterSpace, u: Floats) -> tuple[float, Floats]:
     shear = space.shear
     shear.curved[:] = 0.0
     add_transposed(shear.mix, pull, shear.curved)
-    for e in range(len(shear.curved)):
-        for k in range(shear.kernel.entry_start[e], shear.kernel.entry_start[e + 1]):
-            bent = shear.rates.slope[k] / shear.rates.rate[e] - shear.log_slope[k]
-            gradient[shear.kernel.column[k]] += shear.curved[e] * bent
+    entry_start = shear.kernel.entry_start
+    for g in range(len(shear.curved)):
+        for k in range(entry_start[shear.group_start[g]], entry_start[shear.group_start[g + 1]]):
+            gradient[shear.kernel.column[k]] += shear.curved[g] * shear.rates.slope[k]
     for k in range(count):
         pull[k] = -gradient[space.own[k]]
     pull[count:] *= -1.0
@@ -189,7 +221,8 @@ def place_state(space: StateSpace, u: Floats) -> tuple[float, Floats]:
 
 
 @compiled
-def state_density(space: StateSpace, u: Floats) -> tuple[float, Floats]:
+def state_density(held: list[StateSpace], u: Floats) -> tuple[float, Floats]:
+    space = held[0]
     kernel, gradient, z = space.kernel, space.gradient, space.z
     jacobian, share = place_state(space, u)
     value = objective_gradient(space.objective, z, space.scratch, gradient) - jacobian

@@ -103,6 +103,10 @@ def draw_ensemble(
     return Ensemble(table[:, :-2], int(table[:, -2].sum()), int(table[:, -1].sum()))
 
 
+def checkpoints_of(output: Path) -> Path:
+    return output.resolve().with_name(f".{output.resolve().name}.sbmlparam-draws")
+
+
 def forget(checkpoints: Path | None) -> None:
     if checkpoints is not None:
         shutil.rmtree(checkpoints, ignore_errors=True)

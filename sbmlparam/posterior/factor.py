@@ -52,6 +52,15 @@ class Factor:
             return noise
         return self._finish(noise / np.sqrt(self._parts[3])[:, None])
 
+    def variances(self, loadings: Sparse) -> Floats:
+        """The diagonal of loadings · covariance · loadingsᵀ, for rows that may be dense."""
+        loadings, found = sparse.csr_array(loadings), np.zeros(loadings.shape[0])
+        used = np.flatnonzero(np.diff(loadings.indptr))
+        for batch in np.array_split(used, len(used) // 256 + 1):
+            block = loadings[batch].T.toarray()
+            found[batch] = (block * self.solve(block)).sum(axis=0)
+        return found.clip(0)
+
     def log_normaliser(self) -> float:
         """The log density at the centre of the normal distribution with this precision."""
         return 0.5 * float(np.log(self._parts[3] / (2 * np.pi)).sum())
@@ -66,9 +75,8 @@ class Factor:
 def marginal_variances(precision: Sparse, loadings: Sparse) -> Floats:
     """The diagonal of loadings · precision⁻¹ · loadingsᵀ, from the few entries that it needs."""
     loadings = sparse.csr_array(loadings)
-    if precision.shape[0] <= 1500:
-        covariance = Factor(precision).solve(np.eye(precision.shape[0]))
-        return floats(loadings.multiply(loadings @ covariance).sum(axis=1)).clip(0)
+    if precision.shape[0] <= 1000:
+        return Factor(precision).variances(loadings)
     # Entries too small to matter make the factor's pattern cover every pair that a row reads.
     pattern = loadings.astype(bool).astype(float)
     start, row, value, diagonal, order = Factor(precision + 1e-150 * (pattern.T @ pattern))._parts

@@ -41,23 +41,26 @@ def pose_maud(laws: Laws, observations: Observations, earlier: Earlier | None) -
     if laws.network.maud["likelihood"]:
         observations.rows += [row for entry in training for row in measurements(laws, entry)]
     priors = MaudPriors(laws)
-    problem = pose_experiments(laws, training, priors, observations, earlier)
+    blocks = [Block(laws, priors, entry, c) for c, entry in enumerate(training)]
+    problem = pose_experiments(laws, blocks, priors, observations, earlier)
     # Asking for the priors of every experiment shows which ones nothing asks for.
     others = [entry for entry in experiments(laws) if entry.get("id") not in names]
     for entry in others:
-        _Block(laws, priors, entry, 0).add(Rows(laws.size(1)), Rows(laws.size(1)), np.zeros(laws.size(1)))
+        Block(laws, priors, entry, 0).add(
+            Rows(laws.size(1)), Rows(laws.size(1)), np.zeros(laws.size(1))
+        )
     observations.unused += priors.unmatched([entry.get("id") for entry in experiments(laws)])
     return problem
 
 
 def pose_experiments(
     laws: Laws,
-    chosen: list[Entry],
+    blocks: list["Block"],
     priors: MaudPriors,
     observations: Observations,
     earlier: Earlier | None = None,
 ) -> Problem:
-    base, precision, settled = inherit(laws, earlier, len(chosen))
+    base, precision, settled = inherit(laws, earlier, len(blocks))
     linear, rows = Rows(len(base)), Rows(len(base))
     joint, covered = priors.joint_energies(base, settled)
     base[list(laws.pinned)] = list(laws.pinned.values())
@@ -67,7 +70,6 @@ def pose_experiments(
         prior = Prior(0.0, 30.0) if variable.quantity == "scale" else priors.of(variable)
         if k not in settled:
             _add_prior(linear, base, k, prior)
-    blocks = [_Block(laws, priors, entry, c) for c, entry in enumerate(chosen)]
     for block in blocks:
         block.add(linear, rows, base)
     setups = [block.setup(observations) for block in blocks]
@@ -76,7 +78,9 @@ def pose_experiments(
     start = Gaussian(base, sparse.csr_array(precision + joint))
     prior_only = first_posterior(start, linear)
     constant_data(linear, laws, observations)
-    return Problem(laws, setups, prior_only, first_posterior(start, linear, prior_only.support), linear, rows)
+    return Problem(
+        laws, setups, prior_only, first_posterior(start, linear, prior_only.support), linear, rows
+    )
 
 
 def measurements(laws: Laws, experiment: Entry) -> list[Observation]:
@@ -111,16 +115,23 @@ def _add_prior(linear: Rows, base: Floats, place: int, prior: Prior) -> None:
         linear.add(Row({place: 1.0}, *prior))
 
 
-class _Block:
+class Block:
     """One experiment's block of z."""
 
     def __init__(self, laws: Laws, priors: MaudPriors, entry: Entry, index: int) -> None:
         self.laws, self.priors, self.entry, self.name = laws, priors, entry, entry.get("id")
-        known = {q: [v.enzyme for v in laws.state if v.quantity == q] for q in ("enzyme", "modifier")}
+        known = {
+            q: [v.enzyme for v in laws.state if v.quantity == q] for q in ("enzyme", "modifier")
+        }
         self.absent = {
-            ("enzyme", e.choice("enzyme", known["enzyme"])) for e in entry.entries("enzyme_knockouts")
-        } | {("modifier", e.choice("pme", known["modifier"])) for e in entry.entries("pme_knockouts")}
-        edges = [e for e, edge in enumerate(laws.edges) if ("enzyme", edge.enzyme) not in self.absent]
+            ("enzyme", e.choice("enzyme", known["enzyme"]))
+            for e in entry.entries("enzyme_knockouts")
+        } | {
+            ("modifier", e.choice("pme", known["modifier"])) for e in entry.entries("pme_knockouts")
+        }
+        edges = [
+            e for e, edge in enumerate(laws.edges) if ("enzyme", edge.enzyme) not in self.absent
+        ]
         part = Part.of(laws.network, (laws.edges[e].reaction for e in edges))
         temperature = entry.positive("temperature", 298.15)
         self.condition = Condition(self.name, index, temperature, ints(edges), part)
@@ -134,7 +145,10 @@ class _Block:
                 prior = self.priors.of(variable, self.name)
                 gone = (variable.quantity, variable.enzyme) in self.absent
                 _add_prior(linear, base, laws.at(~k, c), Prior(OFF, 0.0) if gone else prior)
-        self._pools(rows, base)
+        places = self.condition.species(laws)
+        for pool, prior in zip(*self.totals()):
+            rows.add(Row(rows.pool(places, pool), prior.location, prior.scale or 1e-6))
+            base[places[pool > 0]] += prior.location - rows.pool_value(pool, base[places])
 
     def _initial_state(self) -> Floats:
         """Where the search for the steady state starts: as stated, or as measured anywhere."""
@@ -149,27 +163,30 @@ class _Block:
             x[mics[entry.mic(mics)]] = math.log(entry.positive("value"))
         return x
 
-    def _pools(self, rows: Rows, base: Floats) -> None:
+    def totals(self) -> tuple[Floats, list[Prior]]:
         """A declared moiety has a log-normal total. Any other keeps that of the initial state."""
         laws, part = self.laws, self.condition.part
         assert laws.network.maud is not None
-        mics, places = species_by_mic(laws.network), self.condition.species(laws)
-        found = np.zeros((0, len(places)))
+        mics, options = species_by_mic(laws.network), []
         for entry in section(laws.network.maud, "kinetic_model").entries("conserved_moiety"):
-            members = [mics[entry.among(m, "species", mics)] for m in entry.get("moiety_group", list)]
+            members = [
+                mics[entry.among(m, "species", mics)] for m in entry.get("moiety_group", list)
+            ]
             pool = floats(np.isin(part.species, members))
             if np.abs(pool @ part.stoichiometry).max(initial=0) > 1e-9:
                 raise entry.fault("the reactions do not conserve the sum of these species")
-            prior = self.priors.named("conc_moiety_pool", entry.get("id"), self.name)
-            if pool.any():
-                rows.add(Row(rows.pool(places, pool), prior.location, prior.scale or 1e-7))
-                inside = places[pool > 0]
-                base[inside] += prior.location - np.logaddexp.reduce(base[inside])
-                found = np.vstack([found, pool])
+            options.append(
+                (pool, self.priors.named("conc_moiety_pool", entry.get("id"), self.name))
+            )
         for pool in part.pools:
-            if np.linalg.matrix_rank(np.vstack([found, pool])) > len(found):
-                found = np.vstack([found, pool])
-                rows.add(Row(rows.pool(places, pool), rows.pool_value(pool, base[places]), 1e-5))
+            total = Rows.pool_value(pool, self._initial_state()[part.species])
+            options.append((pool, Prior(total, 0.0)))
+        pools, priors = np.zeros((0, len(part.species))), []
+        for pool, prior in options:
+            if np.linalg.matrix_rank(np.vstack([pools, pool])) > len(pools):
+                pools = np.vstack([pools, pool])
+                priors.append(prior)
+        return pools, priors
 
     def setup(self, observations: Observations) -> Setup:
         """Starting fluxes from the measured ones and from the priors of the drains."""

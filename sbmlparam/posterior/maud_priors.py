@@ -67,7 +67,10 @@ class MaudPriors:
     def of(self, variable: Variable, experiment: str = "") -> Prior:
         network, enzyme = self.laws.network, variable.enzyme
         species = network.species[variable.species]
-        mic, reaction = network.label(species.id), network.label(network.reactions[variable.reaction].id)
+        mic, reaction = (
+            network.label(species.id),
+            network.label(network.reactions[variable.reaction].id),
+        )
         return self.named(
             *{
                 "km": ("km", enzyme, mic),
@@ -103,7 +106,9 @@ class MaudPriors:
         index = ints([compounds[names[k]] for k in free])
         try:
             mean[index] = floats(entry.get("mean_vector", list)).reshape(len(names))[free]
-            covariance = floats(entry.get("covariance_matrix", list)).reshape(len(names), len(names))
+            covariance = floats(entry.get("covariance_matrix", list)).reshape(
+                len(names), len(names)
+            )
             root = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(free, free)]))
             pinned = {compounds[n]: float(x) for n, x in fixed.items() if n in compounds}
         except ValueError as error:
@@ -122,7 +127,9 @@ class MaudPriors:
         for (table, name), (_, entry) in self.given.items():
             if (table, name) not in asked:
                 options = [other for kind, other in asked if kind == table]
-                nearest = "".join(f" (nearest: {n})" for n in difflib.get_close_matches(name, options, 1, 0))
+                nearest = "".join(
+                    f" (nearest: {n})" for n in difflib.get_close_matches(name, options, 1, 0)
+                )
                 cause = f"the model has no {table} {name}{nearest}"
                 unused.append(Unused(entry.file, entry.number, table, name, "", cause))
         return unused

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from scipy import linalg, sparse
 
-from ..arrays import Floats, Ints, floats, ints, starts
+from ..arrays import Floats, floats, from_rows, starts
 from ..errors import JobError
-from ..kinetics.kernel import allocate, rates
+from ..kinetics.kernel import allocate
 from ..progress import stage
+from ..steady.batch import surely_stable
 from ..steady.solver import workspace
-from ..steady.stability import surely_stable
 from . import density
 from .charts import ParameterChart, StateChart, dynamics
 from .mode import hessian
@@ -26,19 +28,27 @@ MOST_PARAMETERS = 3000
 
 
 class Sampled(NamedTuple):
-    """z by chain and draw, and the entries of z that are sampled parameters."""
+    """Rows of z, one chain after the other."""
 
-    z: Floats
-    parameters: Ints
+    draws: Floats
     chains: Chains
     # Draws that were dropped as unstable.
     unstable: int
+
+    @property
+    def account(self) -> str:
+        dropped = f" {self.unstable} draws were left out as unstable." if self.unstable else ""
+        return f"NUTS converged: {self.chains.account}.{dropped}"
 
 
 def _bound(function: Any, space: Any) -> Callable[..., Any]:
     """Calling the compiled entry point spares each gradient the typing of a large tuple."""
     entry = function.compile((numba.typeof(space), numba.float64[::1]))
-    return lambda u: entry(space, np.array(u))
+    return partial(entry, space)
+
+
+def _disjoint(groups: set[Any]) -> bool:
+    return sum(map(len, groups)) == len({k for group in groups for k in group})
 
 
 def _root(precision: Any) -> Floats:
@@ -89,37 +99,60 @@ class ParameterTarget(_Target):
         )
 
     def _shear(self) -> density.Shear:
-        problem, laws, own = self.problem, self.problem.laws, self.chart.own
-        place = {k: n for n, k in enumerate(own.tolist())}
-        members, columns = [], []
+        problem, laws, z = self.problem, self.problem.laws, self.mode
+        place = {k: n for n, k in enumerate(self.chart.own.tolist())}
+        uses = np.bincount(problem.levels, minlength=len(z))
+        members: list[tuple[int, int, float]] = []
+        sizes, levels, movers = [], [], set()
         for condition in problem.conditions:
-            for e in condition.edges:
-                edge = laws.edges[e]
-                level = place.get(laws.at(edge.level, condition.index))
-                if edge.kcat is not None and level is not None:
-                    members.append((e, condition.index, condition.temperature))
-                    columns.append(level)
-        kernel = laws.kernel(members)
-        kernel = kernel._replace(reversible=np.zeros(len(members), dtype=bool))
-        rate, slope = rates(kernel, self.mode)[:2]
-        slope = slope / np.repeat(rate, np.diff(kernel.entry_start))
-        # How the best turnover numbers and levels answer a change in an edge's log rate.
-        movers = sorted({*columns, *(place[k] for e, _, _ in members if (k := laws.edges[e].kcat) in place)})
-        levels = np.zeros((len(self.mode), len(columns)))
-        levels[own[ints(columns)], np.arange(len(columns))] = 1
-        effect = self.rows @ (self.tangent[:, ints(columns)] - levels)
-        coupling = (self.rows @ self.tangent[:, ints(movers)]).T @ effect
-        mix = np.zeros((self.dimension, len(members)))
-        mix[movers] = -np.linalg.solve(self.precision[np.ix_(movers, movers)], coupling)
-        shared = np.bincount(ints(columns), minlength=1)[ints(columns)]
-        mix = np.where(np.abs(mix) > 0.01, mix / shared, 0.0)
-        log_rate = np.log(rate) - kernel.matrix(slope, len(self.mode)) @ self.mode
-        return density.Shear(
-            kernel, allocate(kernel), self.mode.copy(), log_rate, slope, csr(mix), np.zeros(len(members))
+            for _, own in groupby(condition.edges, lambda e: laws.edges[e].reaction):
+                edges = list(own)
+                entries = laws.levels(edges, condition.index).tolist()
+                kcats = tuple(laws.edges[e].kcat for e in edges)
+                if None not in kcats and all(k in place and uses[k] == 1 for k in entries):
+                    members += [(e, condition.index, condition.temperature) for e in edges]
+                    sizes.append(len(edges))
+                    levels.append(tuple(entries))
+                    movers |= {levels[-1]} | ({kcats} if all(k in place for k in kcats) else set())
+        if not _disjoint(movers):
+            # Knockouts split isoenzymes differently in different conditions.
+            movers = set(levels)
+        kernel, first = laws.kernel(members), starts(sizes)
+        force = (kernel.matrix(kernel.force, len(z)) @ z + kernel.force_offset)[first[:-1]]
+        knee = np.where(np.abs(force) > 1e-3, np.minimum(np.abs(force), 1.0), 0.0)
+        shear = density.Shear(
+            kernel._replace(reversible=np.zeros(len(members), dtype=bool)),
+            allocate(kernel),
+            z.copy(),
+            first,
+            np.sign(force),
+            knee,
+            np.zeros(len(sizes)),
+            np.zeros(len(kernel.column)),
+            csr(self._mix(levels, sorted(movers), place)),
+            np.zeros(len(sizes)),
         )
+        density.curved_parts(shear)
+        slope = shear.rates.slope.copy()
+        linear = np.bincount(
+            np.repeat(np.arange(len(sizes)), sizes), kernel.matrix(slope, len(z)) @ z
+        )
+        return shear._replace(log_rate=shear.curved - linear, log_slope=slope)
+
+    def _mix(self, levels: list[Any], movers: list[Any], place: dict[int, int]) -> Floats:
+        """How the best turnover numbers and levels answer a change in each group's log rate."""
+        scaling, moving = (
+            from_rows([{place[k]: 1.0 for k in own} for own in groups], self.dimension).T.toarray()
+            for groups in (levels, movers)
+        )
+        effect = self.tangent @ scaling
+        effect[self.chart.own] = 0
+        coupling = (self.rows @ self.tangent @ moving).T @ (self.rows @ effect)
+        mix = -np.linalg.solve(moving.T @ self.precision @ moving, coupling)
+        return moving @ np.where(np.abs(mix) > 0.01, mix, 0.0)
 
     def chain(self) -> Callable[[Floats], tuple[float, Floats]]:
-        return _bound(density.parameter_density, self.space())
+        return _bound(density.parameter_density, density.hold(self.space()))
 
     def parameters(self, u: Floats) -> Floats:
         place = _bound(density.place_parameters, self.space())
@@ -136,7 +169,7 @@ class StateTarget(_Target):
     def __init__(self, problem: Problem, mode: Floats) -> None:
         self.chart = chart = StateChart(problem)
         super().__init__(problem, mode, chart)
-        self.sampled = np.flatnonzero(problem.free & ~problem.mask(problem.dynamic, problem.fluxes))
+        self.sampled = np.flatnonzero(problem.parameters)
 
     def space(self) -> density.StateSpace:
         chart = self.chart
@@ -169,7 +202,7 @@ class StateTarget(_Target):
         )
 
     def chain(self) -> Callable[[Floats], tuple[float, Floats]]:
-        return _bound(density.state_density, self.space())
+        return _bound(density.state_density, density.hold(self.space()))
 
     def parameters(self, u: Floats) -> Floats:
         return self.states(u)[:, self.sampled]
@@ -186,7 +219,7 @@ class StateTarget(_Target):
 def target_of(problem: Problem, mode: Floats) -> ParameterTarget | StateTarget:
     if problem.laws.network.keeps_laws:
         raise JobError("NUTS needs our compiled laws; use --method ensemble, or --replace-laws")
-    count = int((problem.free & ~problem.mask(problem.dynamic, problem.fluxes)).sum())
+    count = int(problem.parameters.sum())
     if not 0 < count <= MOST_PARAMETERS:
         raise JobError(
             f"NUTS samples 1 to {MOST_PARAMETERS} parameters, and this fit has {count}; "
@@ -202,7 +235,11 @@ def sample_posterior(
     """The chains run over all steady states; leaving out the unstable draws conditions on stability."""
     stage("Preparing the sampler")
     target = target_of(problem, mode)
-    chains = sample(target, seed, draws, workers=workers)
+    # In parameter coordinates the Hessian at the mode misses more of the posterior's shape.
+    curved = not problem.anchored
+    chains = sample(
+        target, seed, draws, 2000 if curved else 1000, accept=0.9, workers=workers, low_rank=curved
+    )
     stage("Checking that every draw is steady and stable")
     z = np.stack([target.states(positions) for positions in chains.positions])
     valid = np.stack([stable_draws(target.problem, chain) for chain in z])
@@ -212,10 +249,13 @@ def sample_posterior(
     kept = np.stack([np.flatnonzero(chain)[:length] for chain in valid])
     chains = chains.keeping(kept)
     z = np.take_along_axis(z, kept[:, :, None], axis=1)
-    rng = np.random.default_rng(seed)
-    for row in z.reshape(-1, z.shape[-1]):
-        row[:] = problem.complete(row, problem.gaussian.draw(rng) if len(problem.elimination.passive) else None)
-    return Sampled(z, target.sampled, chains, int((~valid).sum()))
+    if not chains.converged:
+        raise JobError(f"too few draws are stable: {chains.account}; ask for more --draws")
+    rows = z.reshape(-1, z.shape[-1])
+    if len(problem.elimination.passive) or problem.copies:
+        means = problem.gaussian.draws(len(rows), np.random.default_rng(seed))
+        rows = floats([problem.complete(row, mean) for row, mean in zip(rows, means)])
+    return Sampled(rows, chains, int((~valid).sum()))
 
 
 def stable_draws(problem: Problem, draws: Floats) -> Any:

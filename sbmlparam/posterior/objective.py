@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, floats, ints, scale_rows
-from ..kinetics.kernel import compiled
+from ..kinetics.kernel import lean
 from .balancing import Gaussian
 from .terms import EFFICACY, Features, Terms, evaluate_features, loss
 
@@ -24,14 +24,14 @@ def csr(matrix: Sparse | Floats) -> Csr:
     return Csr(ints(matrix.indptr), ints(matrix.indices), floats(matrix.data))
 
 
-@compiled
+@lean
 def add_product(matrix: Csr, vector: Floats, out: Floats) -> None:
     for i in range(len(matrix.start) - 1):
         for k in range(matrix.start[i], matrix.start[i + 1]):
             out[i] += matrix.value[k] * vector[matrix.column[k]]
 
 
-@compiled
+@lean
 def add_transposed(matrix: Csr, vector: Floats, out: Floats) -> None:
     for i in range(len(matrix.start) - 1):
         for k in range(matrix.start[i], matrix.start[i + 1]):
@@ -59,7 +59,7 @@ class Scratch(NamedTuple):
     weight: Floats
 
 
-@compiled
+@lean
 def objective_gradient(objective: Compiled, z: Floats, scratch: Scratch, gradient: Floats) -> float:
     extended, outer, slopes, residual, weight = scratch
     n, features = len(z), objective.features
@@ -74,8 +74,12 @@ def objective_gradient(objective: Compiled, z: Floats, scratch: Scratch, gradien
         residual[i] = -objective.target[i]
     add_product(objective.matrix, extended, residual)
     value += loss(residual, objective.tail, objective.below, objective.convex, weight)
-    outer[:] = 0.0
-    add_transposed(objective.matrix, weight * residual, outer)
+    for i in range(len(outer)):
+        outer[i] = 0.0
+    matrix = objective.matrix
+    for i in range(len(residual)):
+        for k in range(matrix.start[i], matrix.start[i + 1]):
+            outer[matrix.column[k]] += matrix.value[k] * weight[i] * residual[i]
     for i in range(n):
         gradient[i] += outer[i]
     add_transposed(Csr(features.start, features.column, slopes), outer[n:], gradient)

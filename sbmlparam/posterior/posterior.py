@@ -104,7 +104,8 @@ class Posterior:
             table = summarise(self.labels, self.mean, sd)
         else:
             table = summarise_draws(self.labels, self.readout(self.draws))
-        return table[~table.quantity.isin(HIDDEN)]
+        table = table[~table.quantity.isin(HIDDEN)]
+        return pd.concat([table, self.tables["predicted"]]) if "predicted" in self.tables else table
 
 
 def summarise(

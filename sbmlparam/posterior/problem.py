@@ -107,6 +107,11 @@ class Problem:
         return ((read | laws.network.keeps_laws) & varies) | self.mask(*derived)
 
     @cached_property
+    def parameters(self) -> Mask:
+        """The paper's θ, but for the moiety totals."""
+        return self.free & ~self.mask(self.dynamic, self.fluxes)
+
+    @cached_property
     def elimination(self) -> Elimination:
         support = self.gaussian.support
         return Elimination(self.gaussian, support[~self.free[support]])
@@ -122,13 +127,15 @@ class Problem:
             z[target] = z[source]
         return z
 
-    def compared(self, z: Floats) -> list[tuple[Row, float]]:
-        """Each row of data, with what z predicts for it."""
-        pairs: list[tuple[Row, float]] = []
-        for rows in (self.linear, self.rows):
-            data = [row for row in rows.rows if row.sources]
-            pairs += zip(data, rows.matrix(data) @ extend(rows.features(), z)[0])
-        return pairs
+    def residuals(self, draws: Floats) -> tuple[list[Row], Floats]:
+        """The rows of data, and by how much each draw exceeds each."""
+        data = [[row for row in rows.rows if row.sources] for rows in (self.linear, self.rows)]
+        predicted = [
+            rows.matrix(own) @ extend(rows.features(), draws).T
+            for rows, own in zip((self.linear, self.rows), data)
+        ]
+        found = data[0] + data[1]
+        return found, np.vstack(predicted).T - [row.target for row in found]
 
 
 def pose(
@@ -170,7 +177,9 @@ def first_posterior(start: Gaussian, linear: Rows, free: Ints | None = None) -> 
     return balance(start, terms, mask)
 
 
-def inherit(laws: Laws, earlier: Earlier | None, conditions: int) -> tuple[Floats, Sparse, set[int]]:
+def inherit(
+    laws: Laws, earlier: Earlier | None, conditions: int
+) -> tuple[Floats, Sparse, set[int]]:
     """A mean and a precision over z from an earlier posterior, and the entries that it covers."""
     size = laws.size(conditions)
     if earlier is None:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Sparse, floats, from_rows
 from ..data.quantities import QUANTITIES
-from ..data.uncertainty import fitted_value, is_logarithmic
+from ..data.uncertainty import is_logarithmic
 from ..kinetics.laws import Laws, Linear, Variable
 from ..steady.engine import Condition
 from .balancing import Gaussian
@@ -96,17 +96,14 @@ def constants_under(gaussian: Gaussian, problem: Problem) -> pd.DataFrame:
     return table[table.quantity != "compound_energy"]
 
 
-def compare(problem: Problem, z: Floats) -> pd.DataFrame:
-    """Measured against fitted, one line per row of data or per enzyme's proteins."""
+def compare(problem: Problem, draws: Floats) -> pd.DataFrame:
+    """Measured against the mean of the draws, for each row of data or each enzyme's proteins."""
     lines = []
-    for row, predicted in problem.compared(z):
-        source = row.sources[0]
-        residual = predicted - row.target
-        protein = source.quantity == "protein"
-        measured = row.target if protein else fitted_value(source)
-        pair = np.array([measured, measured + residual])
+    data, residuals = problem.residuals(draws)
+    for row, residual in zip(data, residuals.mean(axis=0)):
+        source, sd = row.sources[0], row.whole_sd
+        pair = np.array([row.measured, row.measured + residual])
         log = is_logarithmic(source)
-        sd = float(np.hypot(row.sd, row.shared_sd))
         score = residual / sd * (row.below if residual < 0 else 1.0)
         lines.append(
             (source.file, source.row, source.quantity)

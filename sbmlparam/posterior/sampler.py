@@ -1,5 +1,7 @@
 """nutpie's NUTS on any log density, run until it has converged."""
 
+import ctypes
+import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -82,6 +84,7 @@ def sample(
     tune: int = 400,
     accept: float = 0.85,
     workers: int | None = None,
+    low_rank: bool = False,
 ) -> Chains:
     """A run that has not converged is repeated with more care, and then fails.
 
@@ -90,7 +93,7 @@ def sample(
     count = draws or usual_draws
     for attempt in range(3):
         stage(f"Sampling {CHAINS} chains of {count} draws" + " with more care" * bool(attempt))
-        chains = run_chains(target, seed + attempt, count, tune, accept, workers)
+        chains = run_chains(target, seed + attempt, count, tune, accept, workers, low_rank)
         if chains.converged:
             return chains
         if chains.divergences:
@@ -105,7 +108,13 @@ def sample(
 
 
 def run_chains(
-    target: Target, seed: int, draws: int, tune: int, accept: float, workers: int | None = None
+    target: Target,
+    seed: int,
+    draws: int,
+    tune: int,
+    accept: float,
+    workers: int | None = None,
+    low_rank: bool = False,
 ) -> Chains:
     with warnings.catch_warnings(action="ignore"):
         import nutpie
@@ -113,13 +122,18 @@ def run_chains(
 
     model = from_pyfunc(
         target.dimension,
-        target.chain,
+        lambda: _resident(target.chain()),
         lambda *_: lambda u: {"u": u.copy()},
         [np.dtype(float)],
         [(target.dimension,)],
         ["u"],
         make_initial_point_fn=lambda seed: _start(target, seed),
     )
+    metric: dict[str, Any] = {}
+    if low_rank:
+        renamed = "adaptation" in inspect.signature(nutpie.sample).parameters
+        metric = {"adaptation": "low_rank"} if renamed else {"low_rank_modified_mass_matrix": True}
+        metric["mass_matrix_eigval_cutoff"] = 2.0
     running = nutpie.sample(
         model,
         draws=draws,
@@ -132,6 +146,7 @@ def run_chains(
         save_warmup=False,
         # Blocking, nutpie would answer Ctrl-C with a shortened run.
         blocking=False,
+        **metric,
     )
     try:
         trace = running.wait()
@@ -144,6 +159,12 @@ def run_chains(
     flat = target.parameters(positions.reshape(-1, target.dimension))
     statistics = {ours: np.asarray(trace.sample_stats[name]) for name, ours in _STATISTICS.items()}
     return _diagnosed(positions, flat.reshape(CHAINS, draws, -1), statistics)
+
+
+def _resident(density: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep the Python state of the calling thread, which nutpie would rebuild for each gradient."""
+    ctypes.pythonapi.PyGILState_Ensure()
+    return density
 
 
 def _diagnosed(positions: Floats, parameters: Floats, statistics: dict[str, Any]) -> Chains:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..arrays import Floats, Ints, Mask, Sparse, floats, from_rows, ints
 from ..data.observations import Observation
-from ..kinetics.kernel import compiled
+from ..data.uncertainty import fitted_value
+from ..kinetics.kernel import compiled, lean
 
 # With s = offset + Σ coefficient · z:
 MAGNITUDE = 0  # ln |s|
@@ -54,6 +54,17 @@ class Row:
     shared_sd: float = 0.0
     sources: list[Observation] = field(default_factory=list)
 
+    @property
+    def whole_sd(self) -> float:
+        return math.hypot(self.sd, self.shared_sd)
+
+    @property
+    def measured(self) -> float:
+        """The datum on its fitted scale; for proteins, the enzyme that they could make."""
+        return (
+            self.target if self.sources[0].quantity == "protein" else fitted_value(self.sources[0])
+        )
+
 
 class Rows:
     """Collects rows. A feature is addressed as a column after those of z."""
@@ -77,7 +88,9 @@ class Rows:
     def pool(self, places: Ints, pool: Floats) -> dict[int, float]:
         """The terms of a moiety's log total, or of the log ratio of its two sides."""
         sides = {sign: sign * pool > 0 for sign in (1.0, -1.0) if (sign * pool > 0).any()}
-        return {self.total(dict(zip(places[s], np.abs(pool[s])))): sign for sign, s in sides.items()}
+        return {
+            self.total(dict(zip(places[s], np.abs(pool[s])))): sign for sign, s in sides.items()
+        }
 
     @staticmethod
     def pool_value(pool: Floats, x: Floats) -> float:
@@ -117,7 +130,7 @@ class Rows:
         return Terms(mix @ self.matrix(self.rows), mix @ target, floats(tails), floats(belows))
 
 
-@compiled
+@lean
 def evaluate_features(features: Features, z: Floats, values: Floats, slopes: Floats) -> None:
     for f in range(len(features.kind)):
         kind, total = features.kind[f], features.offset[f]
@@ -134,29 +147,39 @@ def evaluate_features(features: Features, z: Floats, values: Floats, slopes: Flo
             slopes[k] *= outer
 
 
-@compiled
+@lean
+def _one_loss(residual: float, tail: float, below: float, convex: bool) -> tuple[float, float]:
+    scale = below if residual < 0.0 else 1.0
+    size = abs(residual) * scale
+    if not size > tail:
+        return 0.5 * size * size, scale * scale
+    if convex:
+        return tail * (size - 0.5 * tail), scale * scale * tail / size
+    return tail * tail * (0.5 + np.log(size / tail)), (scale * tail / size) ** 2
+
+
+@lean
 def loss(residual: Floats, tail: Floats, below: Floats, convex: bool, weight: Floats) -> float:
     """−ln density; its gradient is weight · residual. `convex` gives Huber's tails instead."""
     total = 0.0
     for i in range(len(residual)):
-        scale = below[i] if residual[i] < 0.0 else 1.0
-        size, limit = abs(residual[i]) * scale, tail[i]
-        if not size > limit:
-            total += 0.5 * size * size
-            weight[i] = scale * scale
-        elif convex:
-            total += limit * (size - 0.5 * limit)
-            weight[i] = scale * scale * limit / size
-        else:
-            total += limit * limit * (0.5 + np.log(size / limit))
-            weight[i] = (scale * limit / size) ** 2
+        value, weight[i] = _one_loss(residual[i], tail[i], below[i], convex)
+        total += value
     return total
 
 
-def extend(features: Features, z: Floats) -> tuple[Floats, Sparse]:
-    """[z, features], and the derivative of the features in z."""
-    values, slopes = np.zeros(len(features.kind)), np.zeros(len(features.column))
-    evaluate_features(features, z, values, slopes)
-    shape = (len(values), len(z))
-    derivative = sparse.csr_array((slopes, features.column, features.start), shape=shape, copy=True)
-    return np.concatenate([z, values]), derivative
+@compiled
+def losses(residuals: Floats, tail: Floats, below: Floats) -> Floats:
+    """Each term of `loss`, for rows of residuals."""
+    found = np.empty(residuals.shape)
+    for k, i in np.ndindex(residuals.shape):
+        found[k, i] = _one_loss(residuals[k, i], tail[i], below[i], False)[0]
+    return found
+
+
+def extend(features: Features, draws: Floats) -> Floats:
+    """[z, features] for each row of `draws`."""
+    values, slopes = np.zeros((len(draws), len(features.kind))), np.zeros(len(features.column))
+    for z, own in zip(draws, values) if len(slopes) else ():
+        evaluate_features(features, np.ascontiguousarray(z), own, slopes)
+    return np.hstack([draws, values])

@@ -63,10 +63,10 @@ class Totals:
         return cls(pools, np.column_stack([(-total).clip(0), total.clip(0), 0 * total]))
 
     @classmethod
-    def parameters(cls, part: Part, x: Floats) -> "Totals":
+    def parameters(cls, pools: Floats, x: Floats) -> "Totals":
         """One free number per moiety: the log of its total, or of the ratio of its two sides."""
-        zero = np.zeros(len(part.pools))
-        totals = cls(part.pools, np.column_stack([zero, ~(part.pools < 0).any(axis=1), zero]))
+        zero = np.zeros(len(pools))
+        totals = cls(pools, np.column_stack([zero, ~(pools < 0).any(axis=1), zero]))
         return totals.shifted(totals.residual(x)[0])
 
     def shifted(self, change: Floats) -> "Totals":

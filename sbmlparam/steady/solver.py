@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..kinetics.kernel import Kernel, Rates, compiled, evaluate
+from ..kinetics.kernel import Kernel, Rates, evaluate, lean
 
 # Logarithms of concentrations: a species below the first has run out, above the second away.
 EMPTY, RUNAWAY = -46.0, 25.0
@@ -50,7 +50,7 @@ def workspace(rates: Rates, species: int) -> Workspace:
     return Workspace(rates, square(), square(), pivot, vector(), vector(), vector(), vector())
 
 
-@compiled
+@lean
 def pool_equations(
     pools: Floats, numbers: Floats, concentration: Floats, residual: Floats, slopes: Floats
 ) -> None:
@@ -66,7 +66,7 @@ def pool_equations(
             slopes[p, i] = pools[p, i] * concentration[i] / (plus if pools[p, i] > 0 else minus)
 
 
-@compiled
+@lean
 def _linearise(
     system: System, c: int, z: Floats, pools: Floats, numbers: Floats, work: Workspace
 ) -> None:
@@ -91,7 +91,7 @@ def _linearise(
         pool_equations(pools, numbers, work.concentration, residual[rank:], jacobian[rank:])
 
 
-@compiled
+@lean
 def _factorise(system: System, c: int, z: Floats, inertia: float, work: Workspace) -> float:
     """LU of the Jacobian less inertia · amounts. Returns the determinant's sign, or 0."""
     first, a = system.species_start[c], work.factor
@@ -133,7 +133,7 @@ def _factorise(system: System, c: int, z: Floats, inertia: float, work: Workspac
     return sign
 
 
-@compiled
+@lean
 def _newton_step(n: int, work: Workspace) -> None:
     a, step = work.factor, work.step
     for i in range(n):
@@ -149,7 +149,7 @@ def _newton_step(n: int, work: Workspace) -> None:
         step[i] /= a[i, i]
 
 
-@compiled
+@lean
 def solve_transposed(n: int, work: Workspace, vector: Floats) -> None:
     """Replace `vector` by Jacobian⁻ᵀ · vector."""
     a = work.factor
@@ -166,7 +166,7 @@ def solve_transposed(n: int, work: Workspace, vector: Floats) -> None:
         vector[i] *= work.scale[i]
 
 
-@compiled
+@lean
 def settle(
     system: System,
     c: int,
@@ -224,7 +224,7 @@ def settle(
     return False
 
 
-@compiled
+@lean
 def _store_fluxes(system: System, c: int, z: Floats, work: Workspace) -> None:
     """The rates, carried along the last step to first order."""
     kernel = system.kernel
@@ -236,14 +236,3 @@ def _store_fluxes(system: System, c: int, z: Floats, work: Workspace) -> None:
             if system.reads[k] >= 0:
                 rate += work.rates.slope[k] * max(work.step[system.reads[k]], -1.0)
         z[system.flux[e]] += rate
-
-
-@compiled
-def balance_slopes(system: System, c: int, draws: Floats, work: Workspace) -> Floats:
-    """For each row of `draws`, the independent balances' derivatives in log concentrations."""
-    n, rank = system.species_start[c + 1] - system.species_start[c], system.rank[c]
-    found, none = np.empty((len(draws), rank, n)), np.zeros((0, 3))
-    for k in range(len(draws)):
-        _linearise(system, c, draws[k], none, none, work)
-        found[k] = work.jacobian[:rank, :n]
-    return found

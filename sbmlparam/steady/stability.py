@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from ..arrays import Floats, Mask
-from .engine import KernelEngine
+from ..arrays import Floats
 from .part import Part, Totals
 from .sensitivity import balance_jacobian, solve_scaled
-from .solver import balance_slopes
 
 
 class Dynamics:
@@ -56,20 +54,3 @@ class Dynamics:
             left = linalg.lu_solve(factor, self.amounts * left, 1, check_finite=False) / size
             left, right = left / np.abs(left).max(), right / np.abs(right).max()
         return left / (left @ (self.amounts * right)), right
-
-
-def surely_stable(engine: KernelEngine, draws: Floats, c: int) -> Mask:
-    """For many draws at once: those whose slowest mode decays by far more than rounding."""
-    condition = engine.conditions[c]
-    part, rank = condition.part, condition.part.rank
-    if not rank:
-        return np.ones(len(draws), dtype=bool)
-    # Independent amounts decide the others through the conservation relations.
-    link = np.vstack([np.eye(rank), -part.relations[:, :rank]])
-    stable = []
-    for batch in np.array_split(draws, len(draws) * rank**2 // 10**6 + 1):
-        amounts = part.volumes * np.exp(batch[:, condition.species(engine.laws)])
-        slopes = balance_slopes(engine.system, c, np.ascontiguousarray(batch), engine.work)
-        values = np.linalg.eigvals(np.nan_to_num(slopes / amounts[:, None, :]) @ link)
-        stable.append(values.real.max(axis=1) < -1e-13 * np.abs(values).max(axis=1))
-    return np.concatenate(stable)

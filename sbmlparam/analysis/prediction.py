@@ -1,0 +1,143 @@
+"""The steady state after a change, for each draw or by propagating the covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Sparse, ints, selection
+from ..errors import InputError, JobError
+from ..kinetics.laws import OFF, Laws
+from ..steady.engine import Condition, Engine, KernelEngine
+from ..steady.part import Part, Totals
+from ..steady.sensitivity import response
+from ..steady.solver import EMPTY
+from ..steady.stability import Dynamics
+from .changes import Change
+
+# A species that settles above this many mM has in truth piled up without end.
+_IMPOSSIBLE = np.log(1e7)
+
+
+@dataclass
+class Prediction:
+    """Works on z of one condition: the constants, then that condition's state."""
+
+    laws: Laws
+    changes: Sequence[Change]
+    reference: Floats
+    name: str
+    temperature: float
+    # libRoadRunner, for a model with laws of its own.
+    record_engine: Engine | None = None
+
+    def changed(self, z: Floats) -> Floats:
+        z = z.copy()
+        for change in self.changes:
+            k = self.laws.at(change.reference, 0)
+            amount = change.factor if change.value is None else change.value
+            if not change.variable.log:
+                z[k] = amount * (z[k] if change.value is None else 1.0)
+            elif amount == 0:
+                # A concentration enters as a logarithm, in which it may be tiny but not zero.
+                z[k] = (
+                    EMPTY - 20 if change.variable.quantity in ("concentration", "medium") else OFF
+                )
+            elif change.value is not None or z[k] > OFF / 2:
+                z[k] = np.log(amount) + (z[k] if change.value is None else 0.0)
+        return z
+
+    def check(self) -> None:
+        """Scaling up what is switched off would silently do nothing."""
+        z = self.changed(self.reference)
+        raised = [c for c in self.changes if c.factor > 1]
+        if raised and all(z[self.laws.at(c.reference, 0)] < OFF / 2 for c in raised):
+            raise InputError(
+                f"{raised[0].variable.id} is zero in this condition, so scaling it does nothing; "
+                "give it a level with --set"
+            )
+
+    @cached_property
+    def condition(self) -> Condition:
+        """What runs after the change. The exchange of a species that nothing uses stays at rest."""
+        laws, z, reactions = self.laws, self.changed(self.reference), self.laws.network.reactions
+        on = [e for e, edge in enumerate(laws.edges) if z[laws.at(edge.level, 0)] > OFF / 2]
+        inner = {laws.edges[e].reaction for e in on if laws.edges[e].law != "exchange"}
+        inner |= {j for j, reaction in enumerate(reactions) if reaction.law == "kept"}
+        used = {i for j in inner for i in reactions[j].stoichiometry}
+        edges = [
+            e
+            for e in on
+            if (edge := laws.edges[e]).law != "exchange"
+            or used & reactions[edge.reaction].stoichiometry.keys()
+            or z[laws.at(edge.sides[0], 0)] != z[laws.at(edge.sides[1], 0)]
+        ]
+        part = Part.of(laws.network, inner | {laws.edges[e].reaction for e in edges})
+        return Condition(self.name, 0, self.temperature, ints(edges), part)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.record_engine or KernelEngine(self.laws, [self.condition])
+
+    def settled(self, z: Floats) -> Floats | None:
+        """The stable steady state that the dynamics reach after the change, if there is one."""
+        laws, part, z = self.laws, self.condition.part, self.changed(z)
+        species = self.condition.species(laws)
+        z[species] = start = z[species].clip(EMPTY)
+        z[laws.fluxes(0)] = 0
+        if not self.engine.settle(z, 0, Totals.conserved(part, start), follow=True):
+            return None
+        if (z[species] > np.maximum(_IMPOSSIBLE, start + 1)).any():
+            return None
+        # Newton's method also finds the steady state that an oscillation circles.
+        slopes = self.engine.slopes(z, 0)[:, species].toarray()
+        return None if len(Dynamics(part, slopes, z[species]).growing()) else z
+
+    def derivative(self, before: Floats, after: Floats) -> Sparse:
+        """Of the predicted z in the z that it was predicted from."""
+        laws, part, size = self.laws, self.condition.part, len(after)
+        species, fluxes = self.condition.species(laws), self.condition.fluxes(laws)
+        follows = (after > OFF / 2).astype(float)
+        follows[np.concatenate([species, laws.fluxes(0)])] = 0
+        follows[[laws.at(c.reference, 0) for c in self.changes if c.value is not None]] = 0
+        slopes = self.engine.slopes(after, 0)
+        read = np.flatnonzero(follows * np.abs(slopes).sum(axis=0))
+        totals = Totals.conserved(part, before[species])
+        responses = np.vstack(
+            response(
+                part,
+                slopes[:, species].toarray(),
+                slopes[:, read].toarray(),
+                totals,
+                after[species],
+            )
+        )
+        # The totals are those of the state before, which is itself uncertain.
+        pools = totals.pools
+        plus = (pools.clip(0) @ np.exp(after[species]) + totals.numbers[:, 0])[:, None]
+        by_state = responses[:, len(read) :] @ (pools * np.exp(before[species]) / plus)
+        block = sparse.csr_array(np.hstack([responses[:, : len(read)], by_state]))
+        rows, columns = np.concatenate([species, fluxes]), np.concatenate([read, species])
+        return (
+            sparse.diags_array(follows) + selection(rows, size) @ block @ selection(columns, size).T
+        )
+
+
+@dataclass
+class OverDraws:
+    """The task of predicting for numbered draws."""
+
+    prediction: Prediction
+    draws: Floats
+
+    def __call__(self, number: int) -> Floats | None:
+        return self.prediction.settled(self.draws[number])
+
+
+def no_steady_state(what: str) -> JobError:
+    return JobError(
+        f"{what} has no stable steady state after this change: a metabolite piles up without "
+        "end, or the model oscillates. `sbmlparam simulate` with the same change shows which."
+    )
