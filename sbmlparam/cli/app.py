@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import io
 import logging
 import os
 import signal
@@ -138,6 +139,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
     sys.unraisablehook = unraisable
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="sbmlparam")
     except BaseException as error:

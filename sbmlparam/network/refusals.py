@@ -40,6 +40,21 @@ def refuse_unsupported(model: libsbml.Model, origin: str) -> None:
         )
 
 
+def drop_repeated_parameters(model: libsbml.Model, origin: str, keeps_laws: bool) -> list[str]:
+    """Parameter Balancing declares its parameters again each time that it runs on a file."""
+    ids = [parameter.getId() for parameter in items(model.getListOfParameters())]
+    first = {name: k for k, name in reversed(list(enumerate(ids)))}
+    later = [k for k, name in enumerate(ids) if first[name] != k]
+    if not later:
+        return []
+    cause = f"The parameters {listing(dict.fromkeys(ids[k] for k in later))} are declared twice"
+    if keeps_laws:
+        raise InputError(f"{origin}: t{cause[1:]}; mend that, {REPLACE}")
+    for k in reversed(later):
+        model.removeParameter(k)
+    return [f"{cause}; the first of each was kept."]
+
+
 def refuse_bad_ids(model: libsbml.Model, origin: str) -> None:
     seen = set()
     for kind in ("Compartments", "Species", "Parameters", "Reactions"):

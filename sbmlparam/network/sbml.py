@@ -10,7 +10,13 @@ from .calls import COBRA_PARAMETERS, check, has_own_law, items
 from .calls import symbols_in as symbols_in
 from .genes import Rule, genes_of, parse_rule
 from .model import Compartment, Enzyme, Gene, Network, Reaction, Species
-from .refusals import REPLACE, law_inputs, refuse_bad_ids, refuse_unsupported
+from .refusals import (
+    REPLACE,
+    drop_repeated_parameters,
+    law_inputs,
+    refuse_bad_ids,
+    refuse_unsupported,
+)
 from .units import Units, is_volume, model_units, unit_size, usual_unit_names
 
 _EFFECTORS = dict.fromkeys((20, 206, 207, 536, 537, 597), "ki") | dict.fromkeys(
@@ -25,12 +31,13 @@ def read_network(document: libsbml.SBMLDocument, origin: str, replace_laws: bool
     """The network as the file states it; `assign_roles` completes it."""
     model = document.getModel()
     refuse_unsupported(model, origin)
-    refuse_bad_ids(model, origin)
     elements = items(model.getListOfReactions())
     if not elements:
         raise InputError(f"{origin}: the model has no reactions")
     kept = [not replace_laws and has_own_law(element) for element in elements]
     network = Network(model.getId() or "model", {}, [], [])
+    network.assumptions += drop_repeated_parameters(model, origin, any(kept))
+    refuse_bad_ids(model, origin)
     network.assumptions += _settle_assignments(document, origin, any(kept))
     network.keeps_units = any(kept) or model.getNumRules() + model.getNumConstraints() > 0
     units = model_units(model)

@@ -8,7 +8,7 @@ import stat
 import sys
 import threading
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..errors import InputError, JobError
@@ -86,7 +86,7 @@ def _check_companions(sbml: Path) -> None:
         raise InputError(f"{sbml} would replace {sidecar}, which belongs to {owner}; rename it")
 
 
-def write_files(files: Mapping[Path, bytes | None]) -> None:
+def write_files(files: Mapping[Path, bytes | Callable[[], bytes] | None]) -> None:
     """Replace all the files or none; None removes one. The first names the set.
 
     Contents are staged, the other files change places with their old versions, and one rename of
@@ -102,7 +102,7 @@ def write_files(files: Mapping[Path, bytes | None]) -> None:
             stamps = {}
             for path, content in files.items():
                 if content is not None:
-                    _stage(targets[path], content)
+                    _stage(targets[path], content() if callable(content) else content)
                 name = os.path.relpath(targets[path], first.parent.resolve())
                 stamps[name] = None if content is None else _stamp(_hidden(targets[path], "new"))
                 if interrupted:

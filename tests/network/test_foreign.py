@@ -248,3 +248,11 @@ def test_attributes_that_level_3_requires_are_filled_in(tmp_path):
     (tmp_path / "in.xml").write_text(text.replace('stoichiometry="1"', ""))
     fit = sbmlparam.convert(tmp_path / "in.xml", tmp_path / "out.xml")
     assert models.complaints(fit.path) == []
+
+
+def test_repeated_parameters_matter_only_to_kept_laws(tmp_path):
+    document = build(species=STARTED, laws=LAWS, parameters=CONSTANTS | {"again": 9.0})
+    document.getModel().getParameter("again").setId("V")
+    with pytest.raises(InputError, match="V are declared twice.*--replace-laws"):
+        network_of(document)
+    assert converted(document, tmp_path, replace_laws=True)[1]["V"] == 1.5
