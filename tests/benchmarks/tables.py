@@ -2,6 +2,8 @@
 
 import json
 import logging
+import time
+import timeit
 import tracemalloc
 
 import numpy as np
@@ -103,11 +105,11 @@ def bench_table_size(folder):
         def match(path=path):
             observe([read_file(path)], inputs.network, inputs.settings)
 
-        times.append(best_time(match))
+        times.append(min(timeit.repeat(match, "import gc; gc.enable()", time.process_time, 3, 1)))
         tracemalloc.start()
         match()
         peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
         tracemalloc.stop()
-    for what, (one, ten), unit in (("time", times, "s"), ("memory", peaks, "MB")):
+    for what, (one, ten), unit in (("time", times, "CPU s"), ("memory", peaks, "MB")):
         detail = f"{one:.3g} and {ten:.3g} {unit}"
         yield Result(f"ten times the rows, times the {what}", ten / one, None, 12, detail)
