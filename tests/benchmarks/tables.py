@@ -80,7 +80,7 @@ def bench_step_one(folder):
 
 
 def bench_agreement(folder):
-    for name in ("teusink", "ecoli_noor_2016", "jiang"):
+    for name in ("pfk", "teusink", "ecoli_noor_2016", "jiang"):
         model, data, prior = files(name)
         theirs = pbalancing(model, data, prior, folder)[1]
         for label, table, most in (
