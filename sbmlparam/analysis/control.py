@@ -181,8 +181,9 @@ class Analysis:
         if draws and len(enzymes):
             leads[:, enzymes] = 0
             for draw in draws:
-                first = enzymes[np.abs(draw.control[:, enzymes]).argmax(axis=1)]
-                leads[np.arange(len(first)), first] += 1
+                size = np.abs(draw.control[:, enzymes])
+                # No enzyme leads for a flux that a drain dictates.
+                leads[np.arange(len(size)), enzymes[size.argmax(axis=1)]] += size.max(axis=1) > 1e-9
             leads /= len(draws)
         return found
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, floats
-from ..errors import JobError, listing
+from ..errors import JobError
 from ..network.model import Network
 from ..steady.active import active_document, running_reactions
 from ..steady.part import Part, Totals
@@ -20,6 +20,8 @@ from ..steady.stability import Dynamics
 
 # In mM. Slopes are taken here for a species that has run out.
 _TRACE = 1e-14
+# In mM. The integrator's error takes such a species to either side of zero.
+_NEGLIGIBLE = 1e-12
 
 
 class Draws(NamedTuple):
@@ -111,9 +113,8 @@ def read_out(
     """Rows of `Kinetics.outputs`. Species that were not loaded stay at `start`."""
     network = simulator.network
     loaded = np.isin(np.arange(len(start)), simulator.species(np.arange(len(start))).loaded)
-    # The integrator's error takes a species that has run out to either side of zero.
     concentrations = np.where(
-        (concentrations < 0) & (concentrations > -100 * _TRACE), 0.0, concentrations
+        (concentrations < 0) & (concentrations > -_NEGLIGIBLE), 0.0, concentrations
     )
     parts = [np.where(loaded, concentrations, start), fluxes]
     if unit and network.biomass is not None:
@@ -136,14 +137,30 @@ def settle(simulator: Simulator, part: Part) -> None:
     """Go to the steady state that the dynamics lead to from where the simulator is."""
     if not len(simulator.unsteady(part)):
         return
-    start = simulator.log_concentrations(part.species)
-    if not simulator.settle(part, Totals.conserved(part, start), follow=True):
-        network = simulator.network
-        level = simulator.concentrations(part.species)
-        moving = np.isin(part.species, simulator.unsteady(part))
-        order = np.argsort(np.exp(start) - level)
-        names = (network.label(network.species[i].id) for i in part.species[order[moving[order]]])
-        raise JobError(f"libRoadRunner finds no steady state: {listing(names, 4)} did not settle")
+    start, x = simulator.concentrations(part.species), simulator.log_concentrations(part.species)
+    settled = simulator.settle(part, Totals.conserved(part, x), follow=True)
+    if not settled or (simulator.concentrations(part.species) < -_NEGLIGIBLE).any():
+        simulator.set_concentrations(part.species, start)
+        raise JobError(f"libRoadRunner finds no steady state: {_drift(simulator, part)}")
+
+
+def _drift(simulator: Simulator, part: Part) -> str:
+    """The first species to run away is the cause; in the end, most of them do."""
+    network, elapsed = simulator.network, 0.0
+    for duration in (1e2, 9e2, 9e3):
+        state = simulator.concentrations(part.species)
+        if not simulator.advance(duration):
+            simulator.set_concentrations(part.species, state)
+            break
+        elapsed += duration
+    rates = part.stoichiometry @ simulator.fluxes()[part.reactions] / part.volumes
+    names = [
+        f"{network.label(network.species[part.species[k]].id)} ({rates[k]:+.2g})"
+        for k in np.argsort(-np.abs(rates))
+        if not network.species[part.species[k]].solvent and rates[k]
+    ]
+    unit = ", in mM/s" if network.maud is None else ""
+    return f"after {elapsed:g} s these still change most{unit}: {', '.join(names[:4])}"
 
 
 def is_stable(simulator: Simulator, part: Part) -> bool:

@@ -180,6 +180,8 @@ class Simulator:
                     fluxes.append(self.fluxes())
         except RuntimeError as error:
             cause = str(error).partition("; In ")[0]
+            if "TOO_MUCH_WORK" in cause:
+                cause = "it needs too many steps between two time points; ask for more points"
             raise JobError(
                 f"libRoadRunner's integrator failed after {times[len(fluxes) - 1]:g} s: {cause}"
             ) from error
@@ -196,9 +198,9 @@ class Simulator:
         if model.getNumRateRules() or not size:
             integrator.absolute_tolerance = 1e-13
             return
-        largest = model.getFloatingSpeciesConcentrations().max() or np.inf
-        level = min(largest, 1 / self.network.concentration_unit)
-        tolerance = _RESOLVED * level * model.getCompartmentVolumes().min()
+        unit = self.network.concentration_unit
+        level = np.clip(model.getFloatingSpeciesConcentrations().max() * unit, 1e-6, 1)
+        tolerance = _RESOLVED * level / unit * model.getCompartmentVolumes().min()
         integrator.absolute_tolerance = [float(tolerance)] * size
 
     def _meet_totals(self, part: Part, totals: Totals) -> None:
