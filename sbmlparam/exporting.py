@@ -88,7 +88,9 @@ def covariance_csv(
     fit: Fit, ids: Sequence[str], quantities: Sequence[str], condition: str | None
 ) -> bytes:
     """Of the ids or patterns, then of the quantities; by default, of all that is uncertain."""
+    # Predictions for Maud's test experiments are among the estimates, but have no covariance.
     estimates = fit.posterior.estimates
+    estimates = estimates[estimates.index.isin(fit.posterior.labels.index)]
     if condition is not None:
         fit.condition_index(condition)
     own = estimates[

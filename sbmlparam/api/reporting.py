@@ -55,8 +55,8 @@ def export(
         raise InputError("--id and --quantity choose a block of the covariance; add -o NAME.csv")
     elif ending == ".omex":
         content = restate(fit, condition, prune).archive(duration)
-    elif companion(path, "posterior.npz").exists():
-        raise InputError(f"{path} has the name of a saved fit, whose sidecar it would not match")
+    elif path.exists() and companion(path, "posterior.npz").exists():
+        raise InputError(f"{path} is a saved fit, and would lose its sidecar; choose another name")
     else:
         content = restate(fit, condition, prune).sbml.encode()
     write_files({path: gzip.compress(content, 6, mtime=0) if ending == ".xml.gz" else content})

@@ -31,10 +31,12 @@ def agreement(posterior: Posterior) -> pd.DataFrame:
 def misfits(posterior: Posterior) -> pd.DataFrame:
     """Measured against fitted, the worst first, each with a `label`."""
     table = posterior.tables["compared"].astype({"conflict": bool, "score": float})
-    words = zip(table.quantity, table.about, table.condition)
+    # The genes of a large complex would fill a line.
+    about = table.about.astype(str).str.replace(r"^(.{32}\S*) .+", r"\1 …", regex=True)
     several = len(posterior.facts["conditions"]) > 1
     labels = [
-        " ".join(filter(None, (q, a, f"in {c}" if several and c else ""))) for q, a, c in words
+        " ".join(filter(None, (quantity, name, f"in {c}" if several and c else "")))
+        for quantity, name, c in zip(table.quantity, about, table.condition)
     ]
     return table.assign(label=labels).sort_values("score", key=abs, ascending=False, kind="stable")
 

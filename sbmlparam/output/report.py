@@ -152,7 +152,7 @@ def _unidentified(posterior: Posterior, constants: pd.DataFrame) -> list:
     )
     rows = rows.sort_values(["control", "fold"], ascending=False)
     columns = ("id", "quantity", "reaction", _INTERVAL, "unit", {"control": "enzyme's control"})
-    note = "Those of the enzymes with most control come first: measuring them should help most."
+    note = "Those of the enzymes with most control come first."
     return [*blocks, _table(rows, "Unidentified constants", *columns, note=note * len(control[:1]))]
 
 

@@ -1,6 +1,6 @@
 """The short account that ends a fit: what was fitted, how well, assumed and left out."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,7 @@ from .trust import counted, verdict
 
 # The other checks speak only when they doubt; the report has them all.
 _ALWAYS = ("Steady state", "Equilibrium", "Stability", "Sampling")
-_KINDS_SHOWN = 6
+_KINDS_SHOWN = 8
 
 
 def summary(posterior: Posterior) -> str:
@@ -90,14 +90,19 @@ def assumptions(facts: dict[str, Any]) -> list[str]:
 
 
 def omissions(unused: pd.DataFrame) -> list[str]:
-    """Unused rows by file and kind of cause, with one example each."""
-    kinds = unused.cause.astype(str).str.split().str[:4].str.join(" ")
+    """Each of a few unused rows; of many, an example for each file and kind of cause.
+
+    Rare kinds come first, since a typo matters more than the rest of a proteome.
+    """
+    kinds = unused.cause.str.split(n=5).str[:5].str.join(" ")
     kinds = kinds.where(kinds.str.match("the model has no|condition"), unused.quantity)
-    counts = Counter(zip(unused.file, kinds))
+    keys = [unused.file, kinds] if len(unused) > _KINDS_SHOWN else unused.index
+    groups = sorted((rows for _, rows in unused.groupby(keys, sort=False)), key=len)
     lines = []
-    for (file, kind), count in counts.most_common(_KINDS_SHOWN):
-        first = unused[(unused.file == file) & (kinds == kind)].iloc[0]
-        example = "row" if count == 1 else f"{count:,} rows, such as row"
-        lines.append(f"{file}: {example} {first.row}: {first.cause}")
-    more = len(counts) - _KINDS_SHOWN
-    return lines + [f"and {counted(more, 'more kind')}"] * (more > 0)
+    for rows in groups[:_KINDS_SHOWN]:
+        first = rows.iloc[0]
+        example = "row" if len(rows) == 1 else f"{len(rows):,} rows, such as row"
+        lines.append(f"{first.file}: {example} {first.row}: {first.cause}")
+    if more := sum(map(len, groups[_KINDS_SHOWN:])):
+        lines.append(f"and {counted(more, 'more row')}")
+    return lines

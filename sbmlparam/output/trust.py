@@ -31,7 +31,7 @@ def verdict(posterior: Posterior) -> Verdict:
         *_data(posterior),
         *_omissions(posterior.tables["unused"]),
         *_knowledge(posterior),
-        _intervals(facts),
+        *_sampling(posterior),
     ]
     checks = [Check(f.level, f.title, f.text) for f in found]
     openings: dict[Level, str] = {
@@ -79,7 +79,9 @@ def _search(facts: dict[str, Any]) -> _Finding:
     if facts["converged"]:
         return _Finding("good", "Search", f"The search for the mode converged in {steps}.")
     text = f"The search for the mode stopped after {steps}, short of convergence."
-    return _Finding("bad", "Search", text, "the search did not converge")
+    # For NUTS the mode is only a place to start.
+    level: Level = "note" if facts["method"] == "nuts" else "bad"
+    return _Finding(level, "Search", text, "the search did not converge")
 
 
 def _data(posterior: Posterior) -> Iterator[_Finding]:
@@ -140,8 +142,9 @@ def _knowledge(posterior: Posterior) -> Iterator[_Finding]:
     table = findings.kinetic(findings.constants(posterior))
     if len(table):
         text = (
-            f"Of {counted(len(table), 'constant')} in reactions with flux, the data narrowed "
-            f"{table.narrowed.sum():,}, and {table.unidentified.sum():,} stay unidentified."
+            f"Of {counted(len(table), 'constant')} of reactions with flux, derived ones included, "
+            f"the data narrowed {table.narrowed.sum():,}, and {table.unidentified.sum():,} stay "
+            "unidentified."
         )
         share = table.unidentified.mean()
         # Without data, the verdict says so already.
@@ -150,10 +153,20 @@ def _knowledge(posterior: Posterior) -> Iterator[_Finding]:
         yield _Finding(level, "Constants", text, "most constants stay unidentified")
 
 
-def _intervals(facts: dict[str, Any]) -> _Finding:
-    if facts["method"] == "laplace":
+def _sampling(posterior: Posterior) -> Iterator[_Finding]:
+    facts, draws = posterior.facts, posterior.draws
+    account = " ".join(facts["sampling"])
+    if draws is None:
         text = "They are a Gaussian approximation. With --method ensemble they come from draws."
-        return _Finding("note", "Intervals", text)
-    doubts = facts.get("sampling_doubts", [])
-    text = " ".join(facts["sampling"]) or "The intervals come from draws."
-    return _Finding("warn" if doubts else "note", "Sampling", text, "; ".join(doubts))
+        yield _Finding("note", "Intervals", text)
+        yield from [_Finding("note", "Sampling", account)] if account else []
+        return
+    # Chains that have not converged give no fit at all.
+    mended = facts.get("repaired", 0) + facts.get("rejected", 0)
+    doubts = {
+        f"its intervals rest on only {len(draws)} draws": len(draws) < 100,
+        "many draws had to be repaired or rejected": mended > len(draws) / 4,
+        "the sampler had divergences": facts.get("divergences", 0) > 0,
+    }
+    doubt = "; ".join(text for text, holds in doubts.items() if holds)
+    yield _Finding("warn" if doubt else "good", "Sampling", account, doubt)

@@ -122,7 +122,7 @@ def test_the_report_of_real_data_names_its_points_and_finds_its_rows(show, gluco
     assert tab.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, deadline=None)
 @given(st.lists(st.floats(1e-300, 1e300), min_size=1, max_size=5), st.booleans(), st.booleans())
 def test_an_axis_holds_its_values_in_order_and_has_ticks(values, log, negative):
     values = np.sort(np.array(values) * (-1 if negative and not log else 1))

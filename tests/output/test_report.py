@@ -12,7 +12,7 @@ import roadrunner
 import sbmlparam
 from sbmlparam.output import findings
 from sbmlparam.output.report import render
-from sbmlparam.output.summary import assumptions, summary
+from sbmlparam.output.summary import assumptions, omissions, summary
 from sbmlparam.output.trust import verdict
 from tests.support import THREONINE, command
 
@@ -36,8 +36,7 @@ def test_a_sound_fit_is_trusted_and_priors_alone_are_not(threonine, core):
         ({"repair_steps": 9, "repair_cost": 6.0}, "warn", "cost of 6.0"),
         ({"repair_steps": 9, "repair_cost": 300.0}, "bad", "far from the best fit"),
         ({"unstable": ["steady"]}, "warn", "unstable in steady"),
-        ({"method": "nuts", "sampling": ["800 draws."]}, "good", "800 draws."),
-        ({"method": "nuts", "sampling_doubts": ["its chains differ"]}, "warn", "its chains differ"),
+        ({"sampling": ["A test experiment failed."]}, "good", "A test experiment failed."),
     ],
 )
 def test_each_doubt_reaches_the_verdict_the_summary_and_the_page(threonine, facts, level, words):
@@ -45,6 +44,23 @@ def test_each_doubt_reaches_the_verdict_the_summary_and_the_page(threonine, fact
     assert verdict(posterior).level == level
     assert words in summary(posterior)
     assert words in render(posterior).partition("</section>")[0]
+
+
+@pytest.mark.parametrize(
+    ("count", "facts", "words"),
+    [
+        (200, {"repaired": 10, "rejected": 3}, "agrees with its data"),
+        (200, {"repaired": 40, "rejected": 30}, "repaired or rejected"),
+        (20, {}, "only 20 draws"),
+        (200, {"method": "nuts", "divergences": 2}, "divergences"),
+        (200, {"method": "nuts", "converged": False}, "agrees with its data"),
+    ],
+)
+def test_draws_are_judged(threonine, count, facts, words):
+    posterior = changed(threonine, **{"method": "ensemble", "sampling": ["An account."], **facts})
+    posterior.draws = posterior.gaussian_draws(count, np.random.default_rng(0))
+    assert words in verdict(posterior).text
+    assert "An account." in summary(posterior)
 
 
 def test_wrong_data_are_named_and_a_fit_that_misses_most_is_not_trusted(threonine, tmp_path):
@@ -111,6 +127,17 @@ def test_assumptions_that_differ_only_in_their_condition_are_merged():
     assert merged == ["Fluxes in a, b were rerouted.", "Laws: 5."]
 
 
+def test_a_typo_is_not_buried_under_a_proteome(threonine):
+    rows = [("p.csv", k, "protein", "", "", f"the model has no gene b{k}") for k in range(2, 30)]
+    rows += [("k.csv", 7, "km", "", "", "the model has no reaction AKK (nearest: AK)")]
+    unused = pd.DataFrame(rows, columns=threonine.unused.columns)
+    assert omissions(unused) == [
+        "k.csv: row 7: the model has no reaction AKK (nearest: AK)",
+        "p.csv: 28 rows, such as row 2: the model has no gene b2",
+    ]
+    assert len(omissions(unused[:3])) == 3
+
+
 def test_the_command_writes_the_page_of_the_fit_again(threonine, tmp_path):
     assert command("report", threonine.path, "-o", tmp_path / "again.html").exit_code == 0
     written = threonine.path.with_name("threonine.report.html")
@@ -130,6 +157,9 @@ def test_plots_show_the_numbers_of_the_fit(threonine, core):
     bars = threonine.plot_driving_forces().axes[0].patches
     forces = threonine.estimates.query("quantity == 'driving_force'").value
     assert [bar.get_width() for bar in bars] == pytest.approx(sorted(forces))
+    # By the summation theorem, since every reaction of the chain is an enzyme.
+    bars = threonine.plot_control().axes[0].patches
+    assert sum(bar.get_width() for bar in bars) == pytest.approx(1, abs=1e-4)
     with pytest.raises(sbmlparam.InputError, match="no measurements"):
         core.plot_fit()
     with pytest.raises(sbmlparam.InputError, match="no constant KM_none"):
