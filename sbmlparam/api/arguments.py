@@ -16,7 +16,8 @@ from ..output.tables import to_csv
 from ..progress import stage
 
 PathName: TypeAlias = str | PathLike[str]
-_P, _R = ParamSpec("_P"), TypeVar("_R")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 def job(function: Callable[_P, _R]) -> Callable[_P, _R]:

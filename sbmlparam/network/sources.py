@@ -18,8 +18,17 @@ from .limits import COBRA_SIZE, SBML_SIZE, check_mat, check_tree, read_bytes, xm
 COBRA_MODELS = ("textbook", "iJO1366")
 SBML_ENDINGS = (".xml", ".sbml")
 _COBRA_ENDINGS = (".json", ".yml", ".yaml", ".mat")
-# A value that libSBML cannot parse is left unset, and would pass for one that was not given.
-_UNREADABLE_VALUE = re.compile(r"must (be|have) .{0,60}\b(double|boolean)\b", re.DOTALL)
+# libSBML drops an element that it does not know, and leaves unset a value that it cannot parse,
+# which would then pass for one that was not given.
+_DROPPED = (
+    libsbml.UnrecognizedElement,
+    libsbml.InvalidReactantsProductsList,
+    libsbml.InvalidModifiersList,
+)
+_UNREADABLE = re.compile(
+    r"must (be|have) .{0,60}\b(double|boolean)\b|is not part of .{0,60}<speciesReference>",
+    re.DOTALL,
+)
 
 
 @dataclass
@@ -103,7 +112,8 @@ def parse_sbml(text: str, origin: str) -> libsbml.SBMLDocument:
         unreadable = (
             error.isXML()
             or error.getCategory() == libsbml.LIBSBML_CAT_MATHML_CONSISTENCY
-            or _UNREADABLE_VALUE.search(error.getMessage())
+            or error.getErrorId() in _DROPPED
+            or _UNREADABLE.search(error.getMessage())
         )
         if error.isFatal() or (error.isError() and unreadable):
             detail = error.getMessage().strip().splitlines()[-1].strip()

@@ -69,7 +69,7 @@ def unpack(path: Path, sbml: str | None) -> tuple[Posterior, str]:
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             room = max(_UNPACKED, _PACKING * path.stat().st_size)
-            if sum(member.file_size for member in stored.zip.infolist()) > room:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > room:
                 raise ValueError(f"unpacked, it is larger than the limit of {room // 10**6} MB")
             if stored["format_version"] > VERSION:
                 raise InputError(f"{path}: a newer sbmlparam wrote this sidecar; upgrade")

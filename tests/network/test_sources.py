@@ -57,8 +57,11 @@ def test_encodings(content, tmp_path):
         (TEXT.replace('stoichiometry="1"', 'stoichiometry="1,5"'), "stoichiometry"),
         (TEXT.replace('Concentration="5"', 'Concentration="5 mM"'), "initialConcentration"),
         (in_reaction(MATHML.format("<apply><nothing/><ci>A</ci></apply>")), "nothing"),
+        (TEXT.replace("listOfProducts", "listOfProduct"), "listOfProduct"),
+        (TEXT.replace("stoichiometry", "stoichometry"), "stoichometry"),
+        (TEXT.replace("<speciesReference", "<reference"), "line"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_broken_files_are_refused(content, message, tmp_path):
     with pytest.raises(InputError, match=f"model.xml.*{message}"):

@@ -10,12 +10,13 @@ from pytest import approx
 
 import sbmlparam
 from sbmlparam import JobError
+from sbmlparam.inputs import read_inputs
 from sbmlparam.network.record import NAMESPACE, law_parameters
 from sbmlparam.network.sources import open_model
 from sbmlparam.output import sbml
 from tests import models
 from tests.models import cobra_model, complaints
-from tests.support import command
+from tests.support import command, shared
 
 ODD = "<b>&\"'</b> ]]> =1+1 ü"
 NOTE = '<p xmlns="http://www.w3.org/1999/xhtml">from a  &lt;paper&gt;</p>'
@@ -182,3 +183,20 @@ def test_a_model_that_cannot_carry_flux_names_the_culprits(closed, forced, culpr
     with pytest.raises(JobError, match=culprit):
         sbmlparam.convert(model, tmp_path / "out.xml")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_curated_models_annotations_survive_new_laws():
+    def described(document):
+        ours = r"(?s)<sbmlparam:law.*</sbmlparam:law>|\s"
+        model = document.getModel()
+        return [
+            (e.getId(), e.getNotesString(), re.sub(ours, "", e.getAnnotationString()))
+            for e in (model, *model.getListOfSpecies(), *model.getListOfReactions())
+            if e.getNumCVTerms()
+        ]
+
+    path = shared("sbtab/teusink.xml")
+    inputs = read_inputs(open_model(path), changes={"equilibrator": False}, replace_laws=True)
+    written = sbml.KineticModel(inputs.source.document, inputs.laws, inputs.record())
+    again = libsbml.readSBMLFromString(libsbml.writeSBMLToString(written.document))
+    assert described(again) == described(models.read(path)) != []
