@@ -38,6 +38,8 @@ def estimate(
         "condition": "default",
         "scheme": asdict(scheme),
         "sampling": [f"{sample.chains.account}."],
+        "converged": sample.chains.converged,
+        "modes": [share for share in sample.shares if share >= 0.01],
         "pressed": readout.pressed_limits(sample),
         "assumptions": assumptions,
     }

@@ -16,6 +16,7 @@ from ..kinetics.kernel import compiled
 from .priors import LOWER, MEAN, POOLED, POWER, PRECISION, RATE, UPPER
 
 MOVES = 4
+_FREEDOM = 4.0
 
 
 @compiled
@@ -118,8 +119,6 @@ def log_prior(
 
 @compiled
 def log_density(
-    centre: Floats,
-    whitening: Floats,
     axes: Floats,
     degree: Floats,
     exponents: Floats,
@@ -130,10 +129,10 @@ def log_density(
     table: Floats,
     beta: Floats,
     softness: float,
-    u: Floats,
+    c: Floats,
 ) -> tuple[float, Floats]:
-    """At c = centre + whitening · u. A row of `measured` is value, error and whether of a log."""
-    x = _place(centre + _times(whitening, u), axes, degree, exponents, owner, powers)
+    """A row of `measured` is value, error and whether of a log."""
+    x = _place(c, axes, degree, exponents, owner, powers)
     logs, shares = _evaluate(x, exponents, owner, powers)
     value, gradient = log_prior(x, forms, table, beta, softness)
     by_sum = np.zeros(powers.shape[1])
@@ -169,8 +168,70 @@ def log_density(
     by_chart = _times(axes[:-1], gradient)
     for m in range(MOVES):
         by_chart[m] = by_move[m]
-    by_u = np.zeros(len(u))
-    _add_rows(by_u, by_chart, whitening)
-    if not np.isfinite(value + by_u.sum()):
-        return -np.inf, np.zeros(len(u))
-    return value, by_u
+    if not np.isfinite(value + by_chart.sum()):
+        return -np.inf, np.zeros(len(c))
+    return value, by_chart
+
+
+@compiled
+def _membership(
+    c: Floats, own: int, centres: Floats, inverses: Floats, heights: Floats
+) -> tuple[float, Floats]:
+    """The log of one mode's share of a point, by a mixture of Student's t, and its gradient."""
+    logs, slopes = heights.copy(), np.zeros(centres.shape)
+    for m in range(len(centres)):
+        u = _times(inverses[m], c - centres[m])
+        spread = _FREEDOM + (u * u).sum()
+        logs[m] -= (_FREEDOM + len(c)) / 2 * np.log(spread)
+        _add_rows(slopes[m], -(_FREEDOM + len(c)) / spread * u, inverses[m])
+    shares = np.exp(logs - logs.max())
+    gradient = slopes[own].copy()
+    _add_rows(gradient, -shares / shares.sum(), slopes)
+    return logs[own] - logs.max() - np.log(shares.sum()), gradient
+
+
+@compiled
+def log_overlay(
+    centres: Floats,
+    whitenings: Floats,
+    inverses: Floats,
+    volumes: Floats,
+    heights: Floats,
+    axes: Floats,
+    degree: Floats,
+    exponents: Floats,
+    owner: Ints,
+    powers: Floats,
+    measured: Floats,
+    forms: Floats,
+    table: Floats,
+    beta: Floats,
+    softness: float,
+    parts: Floats,
+    u: Floats,
+) -> tuple[float, Floats]:
+    """The modes laid over each other: each has its share of c = centre + whitening · u.
+
+    `parts` receives the chance of each mode at u.
+    """
+    slopes, total = np.zeros(centres.shape), np.zeros(len(u))
+    for m in range(len(centres)):
+        c = centres[m] + _times(whitenings[m], u)
+        value, gradient = log_density(
+            axes, degree, exponents, owner, powers, measured, forms, table, beta, softness, c
+        )
+        if len(centres) > 1:
+            share, by_share = _membership(c, m, centres, inverses, heights)
+            value, gradient = value + share, gradient + by_share
+        parts[m] = value + volumes[m]
+        _add_rows(slopes[m], gradient, whitenings[m])
+    top, mass = parts.max(), 0.0
+    if not np.isfinite(top):
+        return -np.inf, total
+    for m in range(len(parts)):
+        parts[m] = np.exp(parts[m] - top)
+        mass += parts[m]
+    for m in range(len(parts)):
+        parts[m] /= mass
+    _add_rows(total, parts, slopes)
+    return top + np.log(mass), total

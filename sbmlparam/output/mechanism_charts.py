@@ -1,6 +1,8 @@
 """The charts of a mechanism: its free-energy profile, pair plots and isotope effects."""
 
 import math
+import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,34 +54,31 @@ def profile(posterior: Posterior) -> Markup:
 def pairs(posterior: Posterior) -> Markup:
     """Histograms on the diagonal, draws below it and correlations above it."""
     ids = scheme_of(posterior).parameters
-    logs, dots = _draws(posterior, ids), np.exp(_draws(posterior, ids, _DOTS))
-    ranges = np.exp(np.quantile(logs, [0.001, 0.999], axis=0)).T
-    axes = [Axis([span], True, 2, _PANEL - 6) for span in ranges]
-    outlines = []
-    for axis, column in zip(axes, logs.T):
-        counts, edges = np.histogram(column / math.log(10), 30, (axis.low, axis.high))
-        heights = np.pad((counts / counts.max() * (_PANEL - 12)).round(1).repeat(2), 1)
-        outlines.append(list(zip(axis.place(10 ** edges.repeat(2)), heights)))
+    logs = _draws(posterior, ids)
+    spans = np.quantile(logs, [0.001, 0.999], axis=0).T
+    panels = [
+        _panel(Axis([span], False, 2, _PANEL - 6), column, dots)
+        for span, column, dots in zip(spans, logs.T, _draws(posterior, ids, _DOTS).T)
+    ]
+    correlation = np.corrcoef(logs.T).tolist()
     return Markup(
-        fill(
-            "mechanism_pairs.html",
-            ids=ids,
-            panel=_PANEL,
-            places=[[round(p) for p in axis.place(column)] for axis, column in zip(axes, dots.T)],
-            ticks=[_two_ticks(axis, column) for axis, column in zip(axes, logs.T)],
-            outlines=outlines,
-            correlation=np.corrcoef(logs.T).tolist(),
-        )
+        fill("mechanism_pairs.html", ids=ids, panel=_PANEL, panels=panels, correlation=correlation)
     )
 
 
-def _two_ticks(axis: Axis, logs: Floats) -> list[tuple[float, str]]:
-    """Round values that lie far enough apart for a small panel."""
-    marks = [mark for mark in axis.ticks if 10 < mark[0] < _PANEL - 14]
-    if len(marks) > 1 and marks[-1][0] - marks[0][0] > 32:
-        return [marks[0], marks[-1]]
-    value = float(f"{np.exp(np.median(logs)):.2g}")
-    return [(axis.place([value])[0], f"{value:g}".replace("e+0", "e").replace("e+", "e"))]
+def _panel(axis: Axis, logs: Floats, dots: Floats) -> dict[str, Any]:
+    counts, edges = np.histogram(logs, 30, (axis.low, axis.high))
+    heights = np.pad((counts / counts.max() * (_PANEL - 12)).round(1).repeat(2), 1)
+    # Two values, with just enough digits to tell them apart.
+    marks = axis.low + (axis.high - axis.low) * np.array([0.25, 0.75])
+    digits = 1 + max(0, math.ceil(-math.log10((marks[1] - marks[0]) / 3)))
+    values = [float(f"{value:.{digits}g}") for value in np.exp(marks)]
+    texts = [f"{v:g}" if 0.01 <= v < 1e5 else f"{v:.{digits - 1}e}" for v in values]
+    return {
+        "places": [round(at) for at in axis.place(dots)],
+        "outline": list(zip(axis.place(edges.repeat(2)), heights)),
+        "ticks": list(zip(axis.place(np.log(values)), (re.sub(r"\+0?", "", t) for t in texts))),
+    }
 
 
 def isotope_effects(posterior: Posterior) -> list[Scatter]:

@@ -1,5 +1,7 @@
 """The summary and the report of a mechanism."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -35,9 +37,9 @@ def render(posterior: Posterior) -> str:
     checks = _checks(posterior)
     verdict = Verdict("good", "The sampler converged, and the mechanism fits the data.", checks)
     if any(check.level == "warn" for check in checks):
-        verdict = Verdict("warn", "The sampler converged, but read the warnings below.", checks)
+        verdict = Verdict("warn", "Use these estimates with care.", checks)
     shown = ["id", "value", "lower", "upper", "unit", "set_by", "prior_share"]
-    sections = {
+    sections: dict[str, list[Any]] = {
         "Verdict": [verdict],
         "What the data determine": [
             Bullets(_findings(posterior)),
@@ -65,7 +67,7 @@ def render(posterior: Posterior) -> str:
     if not scheme_of(posterior).isotope:
         del sections["Isotope effects"]
     title = f"Mechanism of {facts['model']}"
-    return page(title, _headline(posterior), [Section(*item) for item in sections.items()])  # type: ignore[arg-type]
+    return page(title, _headline(posterior), [Section(*item) for item in sections.items()])
 
 
 def _estimates(posterior: Posterior) -> pd.DataFrame:
@@ -107,7 +109,10 @@ def _checks(posterior: Posterior) -> list[Check]:
     met = (
         f"{(compared.score.abs() <= 2).sum()} of {len(compared)} measurements are met within 2 sd."
     )
-    checks = [Check("good", "Sampling", text) for text in facts["sampling"]]
+    checks = [
+        Check("good" if facts["converged"] else "warn", "Sampling", text)
+        for text in facts["sampling"]
+    ]
     if len(conflicts := compared[compared.conflict.astype(bool)]):
         names = listing(f"{r.quantity} ({r.score:+.1f} sd)" for r in conflicts.itertuples())
         text = (
@@ -117,6 +122,13 @@ def _checks(posterior: Posterior) -> list[Check]:
         checks.append(Check("warn", "Data", text))
     else:
         checks.append(Check("good", "Data", met))
+    if len(facts["modes"]) > 1:
+        shares = listing(f"{share:.0%}" for share in facts["modes"])
+        text = (
+            f"The posterior has {len(facts['modes'])} modes, with {shares} of the draws. The "
+            "intervals span them all, and the pair plots tell them apart."
+        )
+        checks.append(Check("warn", "Modes", text))
     if facts["pressed"]:
         text = (
             f"The prior's upper limit cuts off {listing(facts['pressed'])}; raise it in the "
