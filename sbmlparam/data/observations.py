@@ -34,6 +34,8 @@ class Observation:
     species_text: str = ""
     # The standard deviation that the fit uses, of the logarithm for a positive quantity.
     error: float = 0.0
+    # How much of that is due to repeats that disagree, as a factor.
+    widening: float = 1.0
 
     @property
     def reaction(self) -> int:

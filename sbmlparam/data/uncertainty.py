@@ -10,6 +10,8 @@ from .quantities import BOUNDS, QUANTITIES
 
 # A flux without an error is not known better than this share of the largest in its condition.
 _DEFAULT_FLUX_RESOLUTION = 0.01
+# Repeats that lie further apart than this, in the logarithm, hold an outlier.
+_WIDEST_SCATTER = 1.2
 
 
 def fitted_value(row: Observation) -> float:
@@ -61,5 +63,7 @@ def _widen_to_scatter(rows: list[Observation]) -> None:
     if np.median(deviation / errors) > 1.5:
         # The median deviation lets a single outlier be an outlier.
         scatter = 1.4826 * float(np.median(deviation))
+        scatter = min(scatter, _WIDEST_SCATTER) if is_logarithmic(rows[0]) else scatter
         for row in rows:
-            row.error = max(row.error, scatter)
+            row.widening = max(1.0, scatter / row.error)
+            row.error *= row.widening

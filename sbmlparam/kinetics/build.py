@@ -50,6 +50,9 @@ def build_laws(
     builder = _Builder(network, surroundings, taken)
     for j, reaction in enumerate(network.reactions):
         builder.add(j, reaction)
+    if network.genes:
+        variable = Variable(builder.new_id("activity"), "activity")
+        builder.laws.activity = builder.state(variable)
     for name in scales:
         builder.constant(Variable(builder.new_id("scale", name), "scale", enzyme=name))
     return builder.laws

@@ -95,6 +95,8 @@ class Laws:
     pinned: dict[int, float] = field(default_factory=dict)
     # For the parameters of kept laws: `reaction/id` or a global id, and the file's value.
     kept: dict[int, tuple[str, float]] = field(default_factory=dict)
+    # The factor from measured protein to active enzyme that all proteins of a condition share.
+    activity: int | None = None
     # The reference of each compound's formation energy.
     compounds: dict[str, int] = field(default_factory=dict)
     # The logarithm of the usual level of each water and proton species.

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Sparse, selection
+from ..arrays import Floats, Ints, Sparse, scale_rows, selection, starts
 from ..kinetics.kernel import rates
 from ..steady.part import Totals
 from ..steady.sensitivity import response
@@ -19,6 +19,8 @@ LEAST_FORCE = 1e-6
 class Chart(Protocol):
     # The entries of z that are coordinates themselves; any other coordinates come after them.
     own: Ints
+    # Whether the entries that the Gaussian of step 1 covers are all coordinates.
+    flat: bool
 
     def tangent(self, z: Floats) -> Sparse | Floats:
         """The derivative of z in the coordinates."""
@@ -35,6 +37,8 @@ class Chart(Protocol):
 
 class FlatChart:
     """Some entries of z, with nothing that depends on them."""
+
+    flat = True
 
     def __init__(self, own: Ints, size: int) -> None:
         self.own, self._tangent = own, selection(own, size)
@@ -55,6 +59,8 @@ class FlatChart:
 class StateChart:
     """Constants, concentrations and flux modes. Levels follow in closed form, without a solve."""
 
+    flat = True
+
     def __init__(self, problem: Problem) -> None:
         self.problem, size = problem, problem.size
         self.kernel = kernel = problem.kernel_engine.kernel
@@ -66,20 +72,30 @@ class StateChart:
         parts = [selection(self.own, size), selection(problem.fluxes, size) @ modes]
         self.basis = sparse.hstack(parts, format="csr")
         self.sign, self.affinity, self.affinity_offset = directed_forces(problem)
-        self._into_levels = selection(problem.levels, size)
+        # The pattern of dz = (1 + follow) · basis · dw, where the levels follow all that they read.
         self._entries = np.diff(kernel.entry_start)
+        rows = np.concatenate(
+            [np.repeat(problem.levels, self._entries), problem.levels, np.arange(size)]
+        )
+        self._order = np.argsort(rows, kind="stable")
+        columns = np.concatenate([kernel.column, self.flux, np.arange(size)])
+        self._pattern = columns[self._order], starts(np.bincount(rows))
 
     def tangent(self, z: Floats) -> Sparse:
         rate, slope = rates(self.kernel, z)[:2]
-        elasticities = self.kernel.matrix(slope / np.repeat(rate, self._entries), len(z))
-        per_flux = sparse.diags_array(1 / rate) @ selection(self.flux, len(z)).T
-        return self.basis + self._into_levels @ ((per_flux - elasticities) @ self.basis)
+        values = np.concatenate(
+            [-slope / np.repeat(rate, self._entries), 1 / rate, np.ones(len(z))]
+        )
+        return (
+            sparse.csr_array((values[self._order], *self._pattern), shape=(len(z), len(z)))
+            @ self.basis
+        )
 
     def barrier(self, z: Floats, gradient: Floats) -> Sparse:
         reversible = self.kernel.reversible
         force = (self.affinity @ z + self.affinity_offset).clip(max=50)
         bend = gradient[self.problem.levels[reversible]].clip(1e-12) * np.exp(-force)
-        return sparse.diags_array(np.sqrt(bend) / -np.expm1(-force)) @ self.affinity
+        return scale_rows(np.sqrt(bend) / -np.expm1(-force), self.affinity)
 
     def reach(self, z: Floats, change: Floats) -> float:
         force = self.affinity @ z + self.affinity_offset - LEAST_FORCE
@@ -94,6 +110,8 @@ class StateChart:
 
 class ParameterChart:
     """Constants, levels, fixed concentrations and moiety totals: the paper's θ."""
+
+    flat = False
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -1,6 +1,7 @@
 """A sparse precision matrix, factored: solves, draws and marginal variances."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import qdldl
@@ -13,10 +14,18 @@ from ..kinetics.kernel import compiled
 class Factor:
     """P (I + L) D (I + L)ᵀ Pᵀ of a symmetric positive definite matrix."""
 
-    def __init__(self, matrix: Sparse | Floats, like: "Factor | None" = None) -> None:
+    def __init__(
+        self, matrix: Sparse | Floats, like: "Factor | None" = None, ridge: float = 0.0
+    ) -> None:
         """`like` is an earlier factor that is no longer needed, whose ordering may still serve."""
-        self._upper = upper = sparse.triu(sparse.csc_matrix(matrix), format="csc")
-        self.size = upper.shape[0]
+        self.size = matrix.shape[0]
+        # Rows and columns of a symmetric matrix are the same, so either compressed form serves.
+        if getattr(matrix, "format", "") not in ("csr", "csc"):
+            matrix = sparse.csc_array(matrix)
+        values, rows, start = _upper_triangle(
+            ints(matrix.indptr), matrix.indices.astype(np.int32), matrix.data, ridge
+        )  # type: ignore[union-attr]
+        self._upper = upper = sparse.csc_matrix((values, rows, start), shape=matrix.shape)
         if not self.size:
             return
         if like is not None and like._has_pattern_of(upper):
@@ -84,6 +93,19 @@ def marginal_variances(precision: Sparse, loadings: Sparse) -> Floats:
     columns = np.argsort(order)[loadings.indices]
     rows = ints(loadings.indptr), columns, loadings.data
     return _quadratic_forms(*rows, start, row, below, on).clip(0)
+
+
+@compiled
+def _upper_triangle(start: Ints, row: Any, value: Floats, ridge: float) -> tuple[Floats, Any, Any]:
+    kept, rows, values = 0, np.empty_like(row), np.empty_like(value)
+    starts = np.zeros(len(start), row.dtype)
+    for j in range(len(start) - 1):
+        for k in range(start[j], start[j + 1]):
+            if row[k] <= j:
+                rows[kept], values[kept] = row[k], value[k] + ridge * (row[k] == j)
+                kept += 1
+        starts[j + 1] = kept
+    return values[:kept], rows[:kept], starts
 
 
 @compiled

@@ -56,7 +56,7 @@ def _add_proteins(rows: Rows, laws: Laws, observations: Observations, setup: Set
     measured: dict[str, list[Observation]] = defaultdict(list)
     for row in observations.of("protein", condition=condition.name):
         measured[row.gene].append(row)
-    if not measured:
+    if not measured or laws.activity is None:
         return
     sharing = defaultdict(list)
     for edge in (laws.edges[e] for e in condition.edges if laws.edges[e].kcat is not None):
@@ -85,7 +85,8 @@ def _add_proteins(rows: Rows, laws: Laws, observations: Observations, setup: Set
         used = rows.total({laws.at(edge.level, condition.index): 1.0 for edge in edges})
         rows.add(
             Row(
-                {used: 1.0} | _scale(laws, sources[0]),
+                {used: 1.0, laws.at(laws.activity, condition.index): -1.0}
+                | _scale(laws, sources[0]),
                 math.log(available),
                 math.hypot(error, _ACTIVITY_SD),
                 TAIL,

@@ -28,16 +28,17 @@ def find_mode(
     objective: Objective, chart: Chart, z: Floats, tolerance: float, most: int = 300
 ) -> Mode:
     """Stops when a full step promises less than `tolerance` in log density."""
-    factor, damping, value = None, 0.0, np.inf
+    factor, first, damping, value = None, None, 0.0, np.inf
     for iteration in range(most):
         linear = objective.linearise(z)
         value, tangent = linear.value, chart.tangent(z)
         parts = [linear.rows, linear.barrier, chart.barrier(z, linear.gradient)]
         rows = sparse.vstack([part for part in parts if part is not None], format="csr")
-        curvature = hessian(objective.gaussian.precision, rows, tangent)
-        gradient = tangent.T @ linear.gradient
-        ridge = (damping + 1e-12) * sparse.eye_array(len(gradient))
-        factor = Factor(curvature + ridge, factor)
+        gradient, jacobian = tangent.T @ linear.gradient, rows @ tangent
+        if first is None or not chart.flat:
+            first = tangent.T @ (objective.gaussian.precision @ tangent)
+            first = first + 1e-12 * sparse.eye_array(len(gradient))
+        factor = Factor(first + jacobian.T @ jacobian, factor, damping)
         step = -factor.solve(gradient)
         promise = -float(gradient @ step)
         tick(f"iteration {iteration}, −ln posterior {value:.1f}, {promise:.2g} to gain")

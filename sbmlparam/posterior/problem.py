@@ -56,7 +56,7 @@ class Problem:
     def conditions(self) -> list[Condition]:
         return [setup.condition for setup in self.setups]
 
-    @property
+    @cached_property
     def anchored(self) -> bool:
         return is_anchored(self.laws.network)
 

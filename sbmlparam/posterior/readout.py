@@ -104,7 +104,7 @@ def compare(problem: Problem, draws: Floats) -> pd.DataFrame:
         source, sd = row.sources[0], row.whole_sd
         pair = np.array([row.measured, row.measured + residual])
         log = is_logarithmic(source)
-        score = residual / sd * (row.below if residual < 0 else 1.0)
+        score = residual * source.widening / sd * (row.below if residual < 0 else 1.0)
         lines.append(
             (source.file, source.row, source.quantity)
             + (" ".join(dict.fromkeys(s.about for s in row.sources)), source.condition)

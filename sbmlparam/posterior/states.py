@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..data.observations import Observations
+from ..kinetics.kernel import PRODUCT, SUBSTRATE
 from ..kinetics.laws import OFF, Edge, Laws, Linear
 from ..settings import Settings
 from .conditions import Setup, is_anchored
@@ -17,8 +18,12 @@ ABSENT = math.log(1e-6)
 _SHARED = 0.85
 _SOLVENT_SD = {"water": 0.02, "proton": 0.5}
 # ln E rises with ln |flux| at this slope; the enzyme prior is that of this flux in mM/s.
-_ENZYME_SLOPE, _TYPICAL_FLUX = 0.4, 0.005
+_ENZYME_SLOPE, _TYPICAL_FLUX = 0.3, 0.005
 _EFFICACY_SD = 1.0
+# The calibration of a whole proteome against the fluxes, which rests on a cell volume.
+_ACTIVITY_SD = 0.25
+# ln(concentration / KM): enzymes bind what they meet at about the level at which they meet it.
+SATURATION = {"substrate": (0.9, 2.2), "product": (0.5, 2.2), "drain": (3.0, 1.0)}
 # An exchange turns its species over this many times faster than its flux does.
 EXCHANGE_SPEED = 50.0
 
@@ -68,6 +73,12 @@ class StatePriors:
             if variable.quantity == "modifier":
                 prior = self.settings.prior("enzyme")
                 self.linear.add(_across_conditions({laws.at(~k, c): 1.0}, *prior, ("level", k)))
+        if laws.activity is not None and self.observations.of(
+            "protein", condition=setup.condition.name
+        ):
+            self.linear.add(
+                _across_conditions({laws.at(laws.activity, c): 1.0}, 0.0, _ACTIVITY_SD, "activity")
+            )
         self._concentrations(setup, measured, decided)
         if self.anchored:
             self._fluxes(setup)
@@ -147,6 +158,16 @@ class StatePriors:
         if edge.law == "exchange" and self._supplied(setup, edge):
             inner = laws.at(edge.sides[edge.sides[0] == edge.medium], c)
             rows.add(Row({level: 1.0, inner: 1.0, magnitude: -1.0}, math.log(EXCHANGE_SPEED), 0.3))
+        for binding in edge.bindings:
+            if binding.kind in (SUBSTRATE, PRODUCT) or edge.law == "drain":
+                consumed = edge.law == "drain" or (binding.kind == SUBSTRATE) == (setup.flux[j] > 0)
+                prior = SATURATION[
+                    "drain" if edge.law == "drain" else "substrate" if consumed else "product"
+                ]
+                terms = {laws.at(binding.level, c): 1.0, binding.constant: -1.0}
+                rows.add(
+                    _across_conditions(terms, *prior, ("saturation", binding.constant, consumed))
+                )
         if edge.kcat is None:
             return
         # The level is taken at the reference flux, so that this prior does not pull on the flux.
