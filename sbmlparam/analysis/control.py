@@ -32,18 +32,14 @@ class Control:
         x = simulator.log_concentrations(part.species)
         totals, count = Totals.conserved(part, x), len(flux)
         concentrations, fluxes = response(part, self.elasticities, np.eye(count), totals, x)
-        fluxes = fluxes[:, :count]
-        net, turnover = part.imbalance(fluxes * flux)
-        # A singular system has no solution that keeps the balances.
-        self.regular = bool(
-            (
-                net
-                <= 1e-3 * (turnover + part.imbalance(flux)[1][:, None])
-                + 1e-9 * np.abs(flux).max(initial=0)
-            ).all()
-        )
+        concentrations, fluxes = concentrations[:, :count], fluxes[:, :count]
+        # Where the system is singular, no change in the concentrations gives these fluxes.
+        slopes, own = sparse.csr_array(self.elasticities), np.eye(count)
+        missed = np.abs(slopes @ concentrations + own - fluxes) @ np.abs(flux)
+        terms = (abs(slopes) @ np.abs(concentrations) + own) @ np.abs(flux)
+        self.regular = bool((missed <= 1e-3 * terms)[flux != 0].all())
         # The change in the logarithm of each target, per mM/s that is added to each rate.
-        self.per_rate = np.vstack([fluxes * self.per_flux[:, None], concentrations[:, :count]])
+        self.per_rate = np.vstack([fluxes * self.per_flux[:, None], concentrations])
 
     @property
     def scaled(self) -> Floats:

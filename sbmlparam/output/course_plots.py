@@ -67,7 +67,7 @@ def course_figure(
             panel.set_yscale("log")
         elif high - low < 0.01 * abs(high):
             # A steady line must not be magnified into its rounding errors.
-            panel.set_ylim(sorted((0, 1.5 * high)))
+            panel.set_ylim(*sorted((0, 1.5 * high)))
         name = "growth" if output.quantity == "growth_rate" else output.species or output.reaction
         panel.set_title(name, fontsize=11, parse_math=False)
         unit = f" ({output.unit})" if output.unit else ""

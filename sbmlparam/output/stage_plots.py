@@ -1,6 +1,7 @@
 """Prior, first and second posterior, drawn as in figures 4 to 6 of Liebermeister and Klipp 2006."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,13 @@ from .charts import ALARM
 from .course_plots import mark_steps, panels
 
 _COLOURS, _MARKERS, _LINES = ("#8ecae6", "#1d4e9e", "#a23bb0"), "o*D", ("--", "-.", "-")
-_TRUE = {"marker": "s", "color": "black", "fillstyle": "none", "linestyle": "", "label": "true"}
+_TRUE: dict[str, Any] = {
+    "marker": "s",
+    "color": "black",
+    "fillstyle": "none",
+    "linestyle": "",
+    "label": "true",
+}
 
 
 def marginals(stages: Sequence[Stage], data: Floats, truth: Floats | None) -> Figure:

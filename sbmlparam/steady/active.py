@@ -30,7 +30,8 @@ def running_reactions(
     values = {name: value for name, value in values.items() if name not in varying}
     floating = {s.id for s in network.species if not s.fixed}
     zeros = {name for name, value in values.items() if value == 0} - floating
-    running, resting = [], []
+    running: list[int] = []
+    resting: list[int] = []
     for j, reaction in enumerate(model.getListOfReactions()):
         law, members = reaction.getKineticLaw(), network.reactions[j].stoichiometry
         factors = _factors(law.getMath(), zeros) if law and law.isSetMath() else ()

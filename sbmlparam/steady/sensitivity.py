@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..network.moieties import dependence, null_basis
 from .part import Part, Totals
 
 
@@ -26,12 +27,28 @@ def response(
     """How log concentrations and fluxes respond to parameters and, after those, to the totals.
 
     `elasticities` and `direct` are the rates' derivatives in log concentrations and parameters.
+
+    The rates must change by a flux mode: elasticities·dx + direct = modes·da. The balances say the
+    same, but they add the rates of trace cofactors to those of ATP, and rounding loses them.
     """
-    count, pools = direct.shape[1], len(totals.pools)
-    push = np.zeros((len(part.species), count + pools))
-    push[: part.rank, :count] = -part.stoichiometry[: part.rank] @ direct
-    push[part.rank :, count:] = np.eye(pools)
-    concentrations = solve_scaled(balance_jacobian(part, elasticities, totals, x), push)
-    fluxes = elasticities @ concentrations
-    fluxes[:, :count] += direct
-    return concentrations, fluxes
+    count, pools, size = direct.shape[1], len(totals.pools), len(part.species)
+    modes = null_basis(*dependence(part.stoichiometry[: part.rank])).T
+    steepest = np.abs(elasticities).max(axis=1, keepdims=True, initial=0)
+    # Modes as large as the slopes beside them, so that they do not decide a row's scale.
+    reach = (np.abs(modes) / np.where(steepest > 0, steepest, np.inf)).max(axis=0, initial=0)
+    modes = modes / np.where(reach > 0, reach, 1)
+    matrix = np.block(
+        [[elasticities, -modes], [totals.residual(x)[1], np.zeros((pools, modes.shape[1]))]]
+    )
+    push = np.zeros((len(matrix), count + pools))
+    push[: len(direct), :count] = -direct
+    push[len(direct) :, count:] = np.eye(pools)
+    change = solve_scaled(matrix, push)
+    # At genome scale, responses span sixteen orders of magnitude; refining restores the small ones.
+    for _ in range(3):
+        missed = push - matrix @ change
+        terms = np.abs(matrix) @ np.abs(change).sum(axis=1) + np.abs(push).sum(axis=1)
+        if not (np.abs(missed).sum(axis=1) > 1e-8 * terms).any():
+            break
+        change += solve_scaled(matrix, missed)
+    return change[:size], modes @ change[size:]

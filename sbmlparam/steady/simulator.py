@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import libsbml
 import numpy as np
@@ -64,7 +65,7 @@ class Simulator:
         self.network, self.document = network, document
         roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
         try:
-            self.runner = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
+            self.runner: Any = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
         except RuntimeError as error:
             raise JobError(f"libRoadRunner cannot load the model: {error}") from error
         self.runner.integrator.relative_tolerance = 1e-8

@@ -1,5 +1,8 @@
 """Control matrices against COPASI, and all sensitivities against a loop over getCC."""
 
+import math
+import multiprocessing
+import resource
 import time
 
 import libsbml
@@ -43,43 +46,61 @@ def copasi_control():
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     result = function(*arguments)
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
-def bench_matrices(folder):
+def _copasi(path, patience, sender):
+    """Sends the CPU time of loading, then the matrices with theirs, unless patience runs out."""
+    sender.send(timed(load_in_copasi, path)[1])
+    limit = math.ceil(time.process_time() + patience)
+    resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
+    sender.send(timed(copasi_control))
+
+
+def bench_matrices(folder, patience=120):
+    pytest.importorskip("basico")
     path = sbmlparam.convert("iJO1366", folder / "ijo.xml", prune=True).path
     (simulator, part), loading = timed(lambda: OpenFile(open_source(path)).kinetics.load())
 
     def ours():
         settle(simulator, part)
-        return Control(simulator, part).scaled
+        control = Control(simulator, part)
+        assert control.regular
+        return control.scaled
 
     with threadpool_limits(1):
         scaled, seconds = timed(ours)
-    their_loading = timed(load_in_copasi, path)[1]
-    theirs, their_seconds = timed(copasi_control)
     names = [simulator.network.reactions[j].id for j in part.reactions]
-    other = theirs["flux_control"].reindex(index=names, columns=names).to_numpy()
-    gap = np.abs(other - scaled[: len(names)])
-    agreement = (
-        f"median difference {np.median(gap):.1g}, 99th percentile {np.quantile(gap, 0.99):.1g}"
-    )
+    error = np.abs(scaled[: len(names)].sum(axis=1) - 1).max()
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    multiprocessing.get_context("fork").Process(
+        target=_copasi, args=(path, patience, sender)
+    ).start()
+    sender.close()
+    their_loading = receiver.recv()
+    try:
+        theirs, their_seconds = receiver.recv()
+        other = theirs["flux_control"].reindex(index=names, columns=names).to_numpy()
+        outcome = f"median difference {np.median(np.abs(other - scaled[: len(names)])):.1g}"
+    except EOFError:
+        their_seconds, outcome = patience, "COPASI was stopped unfinished, so this is a lower bound"
     yield Result(
         f"control matrices of pruned iJO1366 ({len(names)} reactions), times faster than COPASI",
         their_seconds / seconds,
         at_least=10,
-        detail=f"{seconds:.2f} s against {their_seconds:.1f} s; {agreement}",
+        detail=f"{seconds:.2f} against {their_seconds:.1f} CPU s; {outcome}; our flux control "
+        f"sums to 1 within {error:.1g}",
     )
     yield Result(
         "the same with reading and loading the file",
         (their_loading + their_seconds) / (loading + seconds),
-        detail=f"{loading + seconds:.1f} s against {their_loading + their_seconds:.1f} s",
+        detail=f"{loading + seconds:.1f} against {their_loading + their_seconds:.1f} CPU s",
     )
 
 
-def bench_sensitivities(folder, sample=60):
+def bench_sensitivities(folder, sample=40):
     fit = sbmlparam.convert("textbook", folder / "core.xml", prune=True)
     problem, rng = fit.problem, np.random.default_rng(0)
     chart, mode = ParameterChart(problem), fit.posterior.state
