@@ -21,10 +21,11 @@ def estimate(
     data, unused = read_measurements(tables, scheme)
     prior = prior_of(scheme, settings["priors"], data)
     sample = draw(scheme, data, prior, seed, draws)
+    intermediate = scheme.states[scheme.intermediate] if scheme.intermediate else "none"
     assumptions = [
         f"Isotope-sensitive: {listing(scheme.isotope, 20) or 'none'}. Diffusion-limited steps: "
         f"{listing(map(str, scheme.diffusion), 20) or 'none'}. "
-        f"The intermediate is {scheme.states[scheme.intermediate]}.",
+        f"Intermediate: {intermediate}.",
         *(f"Prior of {text}" for text in prior.statements),
     ]
     if len(guessed := data.quantity[~data.stated].unique()):

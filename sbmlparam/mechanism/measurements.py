@@ -106,6 +106,8 @@ def _why_absent(name: str, scheme: Scheme) -> str:
         return f"no isotope-sensitive step changes {name.removeprefix('kie_')}"
     if name == "viscosity_slope":
         return "the slope is fixed when all steps are diffusion-limited, or none is"
+    if name in _SIGNED and not scheme.intermediate:
+        return f"{scheme.steps} steps have no EZ; --intermediate names another complex"
     return f"this chain of {scheme.steps} steps has no {name}"
 
 

@@ -71,7 +71,7 @@ class Scheme:
     # The rate constants that a label slows: forward ones in S, reverse ones in P.
     isotope: list[str]
     diffusion: list[int]
-    # The state that `partition_ratio` and `intermediate_fraction` are about.
+    # The state that `partition_ratio` and `intermediate_fraction` are about; 0 for none.
     intermediate: int
 
     @cached_property
@@ -132,8 +132,9 @@ class Scheme:
         if 0 < len(self.diffusion) < n:
             viscous = _sum(resistance[j] for j in self.diffusion)
             found["viscosity_slope"] = [(viscous, 1), (total, -1)]
-        found["partition_ratio"] = [(total[z:], 1), (total[:z], -1)]
-        if n > 2:
+        if z:
+            found["partition_ratio"] = [(total[z:], 1), (total[:z], -1)]
+        if z and n > 2:
             found["intermediate_fraction"] = [(_sum([weight[z]]), 1), (_sum(weight[1:n]), -1)]
         order = [*self.parameters, *self.equilibria, *OBSERVABLES]
         return {name: found[name] for name in order if name in found}
@@ -169,12 +170,13 @@ def chain(
     plain = Scheme(steps := int(steps), [], [], 1)
     isotope = ["k2", f"k{steps - 1}r"] if isotope is None else isotope
     diffusion = [1, steps] if diffusion is None else diffusion
-    intermediate = intermediate or plain.states[steps // 2]
+    if intermediate is None and steps > 3:
+        intermediate = plain.states[steps // 2]
     numbers = range(1, steps + 1)
     for what, given, allowed in (
         ("an isotope-sensitive rate constant", isotope, plain.rates),
         ("a diffusion-limited step", diffusion, numbers),
-        ("the intermediate", [intermediate], plain.complexes),
+        ("the intermediate", [] if intermediate is None else [intermediate], plain.complexes),
     ):
         for name in given:
             if name not in allowed:
@@ -184,5 +186,5 @@ def chain(
         steps,
         sorted(set(isotope), key=lambda name: (name.endswith("r"), plain.rates.index(name))),
         [j for j in numbers if j in diffusion],
-        plain.states.index(intermediate),
+        plain.states.index(intermediate) if intermediate else 0,
     )

@@ -33,7 +33,7 @@ def michaelis(k):
 
 
 def observables(scheme, values):
-    n, z = scheme.steps, scheme.intermediate
+    n, z = scheme.steps, scheme.intermediate or 1
     k, effects = values[: 2 * n], dict(zip(scheme.isotope, values[2 * n :]))
     found = {"keq": k[::2].prod() / k[1::2].prod()}
     for way, order in (("", 1), ("_reverse", -1)):

@@ -85,17 +85,6 @@ def test_command_line(tmp_path, monkeypatch):
     (tmp_path / "priors.toml").write_text("[priors.Dk3]\nmedian = 5\ngsd = 1.2\n")
     options = ["--steps=5", "--isotope=k3", "--diffusion=1", "--settings=priors.toml"]
     options += ["--draws=1000"]
-        "--steps",
-        "5",
-        "--isotope",
-        "k3",
-        "--diffusion",
-        "1",
-        "--settings",
-        "priors.toml",
-        "--draws",
-        "1000",
-    ]
     for bad in (["--steps", 2], ["--diffusion", "one"], ["--priors", "flat"], ["-o", "a&b.csv"]):
         assert command("mechanism", "a&b.csv", *options, *bad).exit_code == 2
     assert len(list(tmp_path.iterdir())) == 2
