@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-import sbmlparam
-
 from ..errors import InputError
 from .app import Seed, app, working
 
@@ -48,10 +46,12 @@ def mechanism(
 ) -> None:
     """Estimate an enzyme's microscopic rate constants from steady-state data."""
     with working():
+        from ..api.mechanism import mechanism as estimate
+
         numbers = _listed(diffusion)
         if numbers and not all(number.isdecimal() for number in numbers):
             raise InputError(f"--diffusion takes step numbers, as in 1,4, not {','.join(numbers)}")
-        result = sbmlparam.mechanism(
+        result = estimate(
             data,
             output,
             steps=steps,

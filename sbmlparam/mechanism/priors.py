@@ -65,7 +65,7 @@ def mechanism_settings(
             source = tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
             raise InputError(f"{origin}: {error}") from error
-    settings = _NUMBERS | {"priors": {}} | dict(source or {})
+    settings: dict[str, Any] = _NUMBERS | {"priors": {}} | dict(source or {})
     _keys(origin, "the settings of a mechanism", settings, [*_NUMBERS, "priors"])
     _number(origin, "temperature (in kelvin)", settings["temperature"], 200)
     _number(origin, "standard_concentration", settings["standard_concentration"], 0)
