@@ -104,7 +104,7 @@ class Inputs:
                 f"{settings.cell_volume:g} mL/gDW."
             )
         if pools := len(problem.conditions[0].part.relations):
-            lines.append(f"{pools} conserved moieties keep their totals.")
+            lines.append(f"Conserved moieties, which keep their totals: {pools}.")
         lines += [
             f"The constants of {j.reaction} follow the mechanism {j.file}." for j in self.joint
         ]

@@ -148,6 +148,8 @@ def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None 
 
     stage("Writing the report and the files")
     content = text.encode()
+    if inputs.source.is_sbml and inputs.source.path == output:
+        inputs.source.check_unchanged()
     write_files(
         {
             output: gzip.compress(content, 6, mtime=0) if output.suffix == ".gz" else content,

@@ -160,6 +160,7 @@ class _Builder:
             variable = Variable(
                 name if unique else self.new_id(owner, name), "parameter", j, -1, name
             )
+            self.taken.add(variable.id)
             self.shared["parameter", path] = reference = self.constant(variable)
             self.laws.kept[reference] = path, self.network.reactions[j].parameters[name, local]
         reference = self.shared["parameter", path]

@@ -1,8 +1,9 @@
 """Coordinates on the set of steady states: the state itself, or the parameters."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, scale_rows, selection, starts
@@ -133,7 +134,7 @@ class ParameterChart:
         tangent = np.zeros((len(z), self.width))
         tangent[self.own, np.arange(len(self.own))] = 1
         for c, condition in enumerate(problem.conditions):
-            slopes, species = problem.engine.slopes(z, c).toarray(), condition.species(laws)
+            slopes, species = problem.engine.slopes(z, c, True).toarray(), condition.species(laws)
             responses = response(
                 condition.part,
                 slopes[:, species],
@@ -159,7 +160,7 @@ class ParameterChart:
                 return None
             # A kept law may oscillate by design, and a reference flux is repaired afterwards.
             exempt = problem.laws.network.keeps_laws or problem.anchored
-            if not exempt and len(dynamics(problem, moved, c).growing()):
+            if not exempt and len(growing_modes(problem, moved, c)[1]):
                 return None
         return moved
 
@@ -190,7 +191,10 @@ def with_levels(problem: Problem, z: Floats, wanted: Floats | None = None) -> Fl
     return z
 
 
-def dynamics(problem: Problem, z: Floats, c: int) -> Dynamics:
+def growing_modes(problem: Problem, z: Floats, c: int) -> tuple[Dynamics, NDArray[Any]]:
     condition = problem.conditions[c]
     species = condition.species(problem.laws)
-    return Dynamics(condition.part, problem.engine.slopes(z, c)[:, species].toarray(), z[species])
+    system = Dynamics(condition.part, problem.engine.slopes(z, c)[:, species].toarray(), z[species])
+    # The second law makes an equilibrium stable, however slowly it is reached.
+    closed = len(condition.resting) == len(condition.part.reactions)
+    return system, np.zeros(0) if closed else system.growing()

@@ -16,7 +16,7 @@ from ..progress import stage
 from ..settings import Settings
 from ..steady.engine import Condition
 from ..steady.part import Part
-from ..thermo.directions import downhill_fluxes, without_loops
+from ..thermo.directions import at_equilibrium, downhill_fluxes, without_loops
 from ..thermo.energies import Energies
 
 # Networks without an objective are fitted in parameter coordinates up to this many reactions.
@@ -151,6 +151,11 @@ def free_flow(problem: FluxProblem, typical: float) -> Floats:
     return without_loops(problem.network, throughflow(problem, typical))
 
 
+def resting_reactions(network: Network, part: Part) -> frozenset[int]:
+    resting = at_equilibrium(network, part.reactions, part.stoichiometry)
+    return frozenset(part.reactions[resting].tolist())
+
+
 def _setup(
     laws: Laws, problem: FluxProblem, flux: Floats, name: str, index: int, settings: Settings
 ) -> Setup:
@@ -161,7 +166,8 @@ def _setup(
         raise JobError(f"no reaction can carry flux in the condition {name}")
     part = Part.of(network, np.flatnonzero(running))
     edges = ints([e for e, edge in enumerate(laws.edges) if running[edge.reaction]])
-    condition = Condition(name, index, settings.temperature, edges, part)
+    resting = frozenset() if anchored else resting_reactions(network, part)
+    condition = Condition(name, index, settings.temperature, edges, part, resting)
     lower, upper = problem.lower * settings.flux_unit, problem.upper * settings.flux_unit
     if not anchored:
         return Setup(condition, flux, lower, upper)

@@ -14,7 +14,7 @@ from ..network.maud import Entry, section, species_by_mic
 from ..steady.engine import Condition
 from ..steady.part import Part
 from .balancing import Gaussian
-from .conditions import Setup, free_flow
+from .conditions import Setup, free_flow, resting_reactions
 from .constants import constant_data
 from .maud_priors import MaudPriors, Prior
 from .measurements import add_measurements
@@ -134,7 +134,9 @@ class Block:
         ]
         part = Part.of(laws.network, (laws.edges[e].reaction for e in edges))
         temperature = entry.positive("temperature", 298.15)
-        self.condition = Condition(self.name, index, temperature, ints(edges), part)
+        self.condition = Condition(
+            self.name, index, temperature, ints(edges), part, resting_reactions(laws.network, part)
+        )
 
     def add(self, linear: Rows, rows: Rows, base: Floats) -> None:
         laws, c = self.laws, self.condition.index

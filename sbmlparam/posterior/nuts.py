@@ -17,7 +17,7 @@ from ..progress import stage
 from ..steady.batch import surely_stable
 from ..steady.solver import workspace
 from . import density
-from .charts import ParameterChart, StateChart, dynamics
+from .charts import ParameterChart, StateChart, growing_modes
 from .mode import hessian
 from .objective import csr
 from .problem import Problem
@@ -263,5 +263,5 @@ def stable_draws(problem: Problem, draws: Floats) -> Any:
     for c in range(len(problem.setups)):
         doubtful = valid & ~surely_stable(problem.kernel_engine, np.nan_to_num(draws), c)
         for k in np.flatnonzero(doubtful):
-            valid[k] = not len(dynamics(problem, draws[k], c).growing())
+            valid[k] = not len(growing_modes(problem, draws[k], c)[1])
     return valid

@@ -9,7 +9,7 @@ from ..arrays import Floats, Sparse
 from ..kinetics.kernel import rates
 from ..progress import tick
 from ..steady.stability import Dynamics
-from .charts import dynamics, with_levels
+from .charts import growing_modes, with_levels
 from .factor import Factor
 from .objective import Objective
 from .problem import Problem
@@ -61,8 +61,8 @@ def _flowing(rate: Floats) -> Floats:
 def _growing(
     problem: Problem, z: Floats, conditions: list[int]
 ) -> list[tuple[int, Dynamics, complex]]:
-    systems = {c: dynamics(problem, z, c) for c in conditions}
-    return [(c, system, value) for c, system in systems.items() for value in system.growing()[:6]]
+    found = {c: growing_modes(problem, z, c) for c in conditions}
+    return [(c, system, value) for c, (system, values) in found.items() for value in values[:6]]
 
 
 def _log_slopes(problem: Problem, z: Floats) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, floats, selection
+from ..data.quantities import DEFAULT_CONDITION
 from ..errors import JobError, listing
 from ..progress import stage
 from ..steady.part import Totals
@@ -42,14 +43,22 @@ def settled(problem: Problem, z: Floats, follow: bool = False) -> Floats:
     laws, z = problem.laws, z.copy()
     for c, condition in enumerate(problem.conditions):
         species = condition.species(laws)
-        z[species] = start = z[species].clip(-60)
+        z[species] = start = z[species].clip(-300)
         if not problem.engine.settle(z, c, Totals.conserved(condition.part, start), follow):
-            drift = np.abs(np.nan_to_num(z[species], nan=np.inf) - start.clip(-14))
-            worst = condition.part.species[np.argsort(-drift)[:3]]
-            names = listing(laws.network.label(laws.network.species[i].id) for i in worst)
+            change = np.nan_to_num(z[species], nan=np.inf).clip(-30) - start.clip(-3)
+            network, order = laws.network, np.argsort(change)
+            rising, falling = (
+                listing(network.label(network.species[i].id) for i in condition.part.species[side])
+                for side in (
+                    [k for k in order[::-1][:3] if change[k] > 1],
+                    [k for k in order[:3] if change[k] < -20],
+                )
+            )
+            causes = [f"{rising} piled up"] * bool(rising) + [f"{falling} ran out"] * bool(falling)
+            where = "" if condition.name == DEFAULT_CONDITION else f" in {condition.name}"
             raise JobError(
-                f"found no steady state in the condition {condition.name}: {names} did not "
-                "settle. Give data on them, or hold one fixed with --role ID=fixed."
+                f"the model has no steady state{where}: {' and '.join(causes) or 'it kept moving'}. "
+                "Hold the species that the surroundings supply or remove with --role ID=fixed."
             )
     return z
 

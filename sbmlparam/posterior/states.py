@@ -20,6 +20,8 @@ _SOLVENT_SD = {"water": 0.02, "proton": 0.5}
 # ln E rises with ln |flux| at this slope; the enzyme prior is that of this flux in mM/s.
 _ENZYME_SLOPE, _TYPICAL_FLUX = 0.3, 0.005
 _EFFICACY_SD = 1.0
+# No metabolite dissolves much beyond this.
+_CEILING = math.log(500.0)
 # The calibration of a whole proteome against the fluxes, which rests on a cell volume.
 _ACTIVITY_SD = 0.25
 # ln(concentration / KM): enzymes bind what they meet at about the level at which they meet it.
@@ -204,11 +206,18 @@ class StatePriors:
             self.rows.add(Row({magnitude: 1.0}, math.log(abs(setup.flux[j])), sd / share**0.5))
 
     def _totals(self, setup: Setup, measured: set[int]) -> None:
+        """Each moiety keeps roughly its initial total: closely, if the file states all of it."""
         part, places = setup.condition.part, setup.condition.species(self.laws)
+        species = self.laws.network.species
         for pool in part.pools:
-            terms, target = self.rows.pool(places, pool), Rows.pool_value(pool, self.base[places])
-            stated = all(
-                self.laws.network.species[i].concentration >= 0 for i in part.species[pool != 0]
-            )
-            tight = stated and not measured & set(part.species[pool != 0].tolist())
-            self.rows.add(Row(terms, target, (0.5 if self.informed else 0.01) if tight else 2.0))
+            members = part.species[pool != 0].tolist()
+            total = float(pool @ np.exp(self.base[places]).clip(1e-12))
+            stated = all(species[i].concentration >= 0 for i in members) and total > 1e-9
+            sd = 2.0 if not stated or measured & set(members) else 0.5 if self.informed else 0.01
+            if (pool >= 0).all():
+                self.rows.add(Row(self.rows.pool(places, pool), math.log(total), sd))
+            else:
+                self.rows.add(Row(self.rows.pool(places, pool, total), 0.0, sd))
+        for place in places if not self.laws.network.keeps_laws else ():
+            ceiling = max(_CEILING, self.base[place] + 2)
+            self.rows.add(Row({place: 1.0}, ceiling, 0.5, below=0.0))

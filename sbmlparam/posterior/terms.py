@@ -85,11 +85,14 @@ class Rows:
         """The column of ln Σ coefficient · exp(z)."""
         return next(iter(terms)) if list(terms.values()) == [1.0] else self.feature(TOTAL, terms)
 
-    def pool(self, places: Ints, pool: Floats) -> dict[int, float]:
-        """The terms of a moiety's log total, or of the log ratio of its two sides."""
+    def pool(self, places: Ints, pool: Floats, total: float = 0.0) -> dict[int, float]:
+        """The terms of a moiety's log total or, with `total` on the lesser side, of a log ratio."""
         sides = {sign: sign * pool > 0 for sign in (1.0, -1.0) if (sign * pool > 0).any()}
         return {
-            self.total(dict(zip(places[s], np.abs(pool[s])))): sign for sign, s in sides.items()
+            self.feature(
+                TOTAL, dict(zip(places[s], np.abs(pool[s]))), max(0.0, -sign * total)
+            ): sign
+            for sign, s in sides.items()
         }
 
     @staticmethod

@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints, Sparse, floats, ints, starts
 from ..kinetics.kernel import allocate, evaluate
 from ..kinetics.laws import Laws
 from .part import Part, Totals
-from .solver import System, settle, workspace
+from .solver import System, settle, steady_rates, workspace
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Condition:
     temperature: float
     edges: Ints
     part: Part
+    # The reactions that are at equilibrium in every steady state.
+    resting: frozenset[int] = frozenset()
 
     def species(self, laws: Laws) -> Ints:
         """Where z holds the concentrations that the steady state decides."""
@@ -36,8 +38,11 @@ class Engine(Protocol):
     def settle(self, z: Floats, c: int, totals: Totals, follow: bool = False) -> bool:
         """Put the steady state of the c-th condition into z; `follow` trusts only dynamics."""
 
-    def slopes(self, z: Floats, c: int) -> Sparse:
-        """The derivatives in z of the rates of the running reactions."""
+    def slopes(self, z: Floats, c: int, static: bool = False) -> Sparse:
+        """The derivatives in z of the running reactions' rates.
+
+        `static` ones need only give the steady state's response, and not its dynamics.
+        """
 
 
 class KernelEngine:
@@ -74,6 +79,9 @@ class KernelEngine:
             ints(np.concatenate([b.indices for b in balances])),
             floats(np.concatenate([b.data for b in balances])),
             ints(local[self.kernel.column]),
+            np.array(
+                [laws.edges[e].reaction in c.resting for c in conditions for e in c.edges], bool
+            ),
         )
 
     def edges(self, c: int) -> slice:
@@ -85,13 +93,16 @@ class KernelEngine:
         pools, numbers = np.ascontiguousarray(totals.pools), np.ascontiguousarray(totals.numbers)
         for transient in (True,) if follow else (False, True):
             z[species] = start
-            if settle(self.system, c, z, pools, numbers, self.work, transient, 1e-6):
+            if settle(self.system, c, z, pools, numbers, self.work, transient, 1e-7):
                 return True
         return False
 
-    def slopes(self, z: Floats, c: int) -> Sparse:
+    def slopes(self, z: Floats, c: int, static: bool = False) -> Sparse:
         edges, kernel = self.edges(c), self.kernel
-        evaluate(kernel, z, edges.start, edges.stop, self.work.rates)
+        if static:
+            steady_rates(self.system, c, z, self.work.rates)
+        else:
+            evaluate(kernel, z, edges.start, edges.stop, self.work.rates)
         entries = slice(kernel.entry_start[edges.start], kernel.entry_start[edges.stop])
         fluxes = self.conditions[c].fluxes(self.laws)
         owners = np.searchsorted(fluxes, self.system.flux[edges])

@@ -48,7 +48,7 @@ class RoadRunnerEngine:
         z[condition.fluxes(self.laws)] = simulator.fluxes()[condition.part.reactions]
         return settled
 
-    def slopes(self, z: Floats, c: int) -> Sparse:
+    def slopes(self, z: Floats, c: int, static: bool = False) -> Sparse:
         laws, condition, simulator = self.laws, self.conditions[c], self.simulator
         self.load(z, c)
         symbols = self.symbols

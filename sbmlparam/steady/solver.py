@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..kinetics.kernel import Kernel, Rates, evaluate, lean
 
 # Logarithms of concentrations: a species below the first has run out, above the second away.
@@ -29,6 +29,8 @@ class System(NamedTuple):
     coefficient: Floats
     # Per kernel entry: the species of the condition that it reads, or -1.
     reads: Ints
+    # Per edge: whether it is at equilibrium in every steady state.
+    resting: Mask
 
 
 class Workspace(NamedTuple):
@@ -67,13 +69,29 @@ def pool_equations(
 
 
 @lean
+def steady_rates(system: System, c: int, z: Floats, rates: Rates) -> None:
+    """Rates and slopes, but a reaction that rests at equilibrium runs at its driving force.
+
+    The steady states are the same, and no longer hide behind one-way rates of 1e-30.
+    """
+    kernel = system.kernel
+    evaluate(kernel, z, system.edge_start[c], system.edge_start[c + 1], rates)
+    for e in range(system.edge_start[c], system.edge_start[c + 1]):
+        if system.resting[e]:
+            rates.rate[e] = -kernel.force_offset[e]
+            for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
+                rates.rate[e] -= kernel.force[k] * z[kernel.column[k]]
+                rates.slope[k] = -kernel.force[k]
+
+
+@lean
 def _linearise(
     system: System, c: int, z: Floats, pools: Floats, numbers: Floats, work: Workspace
 ) -> None:
     kernel, jacobian, residual = system.kernel, work.jacobian, work.residual
     first, rank = system.species_start[c], system.rank[c]
     n = system.species_start[c + 1] - first
-    evaluate(kernel, z, system.edge_start[c], system.edge_start[c + 1], work.rates)
+    steady_rates(system, c, z, work.rates)
     for i in range(n):
         residual[i] = 0.0
         for j in range(n):
@@ -181,7 +199,7 @@ def settle(
     first = system.species_start[c]
     n = system.species_start[c + 1] - first
     inertia, orientation, fresh = 0.0, 0.0, True
-    for _ in range(1500 if transient else 12):
+    for _ in range(1500 if transient else 25):
         if fresh:
             _linearise(system, c, z, pools, numbers, work)
         if transient and orientation == 0.0:
@@ -198,7 +216,7 @@ def settle(
                 x, step = z[system.species[first + i]], work.step[i]
                 if not np.isfinite(step):
                     size = np.inf
-                elif x > EMPTY + 16.0 or step > 0.0 and x > EMPTY:
+                elif not transient or x > EMPTY + 16.0 or step > 0.0 and x > EMPTY:
                     size = max(size, abs(step))
         if not transient and size == np.inf:
             return False
@@ -213,7 +231,8 @@ def settle(
             step = work.step[i] if transient else work.step[i] / max(1.0, size / 2.0)
             if transient and step > 0.0:
                 step = np.log1p(step)
-            x = max(z[system.species[first + i]] + max(step, -2.0), EMPTY)
+            x = z[system.species[first + i]] + max(step, -2.0)
+            x = max(x, EMPTY) if transient else x
             if x > RUNAWAY:
                 return False
             z[system.species[first + i]] = x
@@ -235,4 +254,4 @@ def _store_fluxes(system: System, c: int, z: Floats, work: Workspace) -> None:
         for k in range(kernel.entry_start[e], kernel.entry_start[e + 1]):
             if system.reads[k] >= 0:
                 rate += work.rates.slope[k] * max(work.step[system.reads[k]], -1.0)
-        z[system.flux[e]] += rate
+        z[system.flux[e]] += 0.0 if system.resting[e] else rate

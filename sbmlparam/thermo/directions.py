@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Mask, floats, from_rows
+from ..arrays import Floats, Ints, Mask, floats, from_rows
 from ..errors import listing
 from ..kinetics.build import GAS_CONSTANT
 from ..network.fluxes import FluxProblem, NoFluxError, parsimonious
 from ..network.model import Network
+from ..network.moieties import dependence, null_basis
 from ..network.programme import Programme
 from .energies import Energies
 
@@ -57,6 +58,19 @@ def without_loops(network: Network, flux: Floats) -> Floats:
     flux = flux.copy()
     flux[inner] = np.linalg.lstsq(matrix, matrix @ flux[inner])[0]
     return np.where(np.abs(flux) > 1e-9 * np.abs(flux).max(initial=1e-3), flux, 0.0)
+
+
+def at_equilibrium(network: Network, running: Ints, balances: Floats) -> Mask:
+    """Of the running reactions, those that no steady state can drive, whatever the kinetics."""
+    rng, inner = np.random.default_rng(0), _reversible(network)[running]
+    modes = null_basis(*dependence(balances))
+    flux = rng.standard_normal(len(modes)) @ modes
+    size = np.abs(flux).max(initial=0)
+    # What remains of a generic flux once its loops are gone, with generic conductances.
+    conductance = rng.uniform(0.5, 1.5, inner.sum())
+    matrix = network.stoichiometry[:, running[inner]].toarray()
+    flux[inner] = np.linalg.lstsq(matrix * conductance, matrix @ flux[inner])[0]
+    return inner & (np.abs(flux) <= 1e-10 * size)
 
 
 def downhill_fluxes(problem: FluxProblem, energies: Energies) -> Directed:

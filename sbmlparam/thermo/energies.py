@@ -41,6 +41,15 @@ def formation_energies(network: Network, settings: Settings) -> Energies:
     use = settings.equilibrator and network.maud is None
     found = _identify(network) if use else {}
     implicit = _implicit_water(network, found)
+    if (
+        found
+        and not network.has_bounds
+        and not _conserves_atoms(network, found, implicit is not None)
+    ):
+        network.assumptions.append(
+            "The reactions leave out reactants, so that tabulated energies do not apply to them."
+        )
+        found, implicit = {}, None
     _drop_unbalanced(network, found, implicit is not None)
     names, temperature = list(found), settings.temperature
     mean, covariance, open_part = np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0))
@@ -131,13 +140,37 @@ def _unbalanced(network: Network, found: dict[str, Compound], add_water: bool) -
         excess: dict[str, float] = {}
         members = [(network.species[i].compound, n) for i, n in reaction.stoichiometry.items()]
         for compound, n in members:
-            for element, count in found[compound].atoms.items() if compound in found else ():
+            atoms = _balanced_atoms(found[compound], add_water) if compound in found else {}
+            for element, count in atoms.items():
                 excess[element] = excess.get(element, 0.0) + n * count
-        if add_water:
-            excess["e-"] = excess.get("e-", 0.0) - 10 * excess.pop("O", 0.0)
-        if any(abs(n) > 1e-6 for element, n in excess.items() if element != "H"):
+        if any(abs(n) > 1e-6 for n in excess.values()):
             faulty.append({compound for compound, _ in members if compound in found})
     return faulty
+
+
+def _conserves_atoms(network: Network, found: dict[str, Compound], add_water: bool) -> bool:
+    """Whether the compounds without an estimate can have formulas that balance every reaction."""
+    inner = [j for j, reaction in enumerate(network.reactions) if reaction.role == "enzyme"]
+    names = sorted({s.compound for s in network.species if s.role != "proton"})
+    column = {name: k for k, name in enumerate(names)}
+    rows = [{column[s.compound]: 1.0} if s.compound in column else {} for s in network.species]
+    change = (network.stoichiometry[:, inner].T @ from_rows(rows, len(names))).toarray()
+    elements = sorted(
+        {element for c in found.values() for element in _balanced_atoms(c, add_water)}
+    )
+    known = np.array([name in found for name in names])
+    counts = [_balanced_atoms(found[name], add_water) for name in names if name in found]
+    excess = change[:, known] @ np.array([[own.get(e, 0) for e in elements] for own in counts])
+    rest = change[:, ~known] @ np.linalg.lstsq(change[:, ~known], excess)[0]
+    return bool(np.abs(excess - rest).max(initial=0) < 1e-6)
+
+
+def _balanced_atoms(compound: Compound, add_water: bool) -> dict[str, int]:
+    """What a reaction must conserve: all but hydrogen, and but oxygen where water is implied."""
+    atoms = {element: n for element, n in compound.atoms.items() if element != "H"}
+    if add_water:
+        atoms["e-"] = atoms.get("e-", 0) - 10 * atoms.pop("O", 0)
+    return atoms
 
 
 def _drop_unbalanced(network: Network, found: dict[str, Compound], add_water: bool) -> None:
