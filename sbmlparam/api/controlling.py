@@ -17,7 +17,7 @@ from ..network.names import Names
 from ..progress import stage
 from ..steady.part import Part
 from .arguments import PathName, at_least, fit_files, job, several, table_writer
-from .opening import OpenFit, has_sidecar, open_kinetics, read_source
+from .opening import OpenFit, has_sidecar, open_kinetics, path_of
 
 # The default number of draws, and that for more than _LARGE running reactions: the fewest that
 # span a 95% interval.
@@ -46,10 +46,9 @@ def control(
     at_least("draws", draws or None, 2)
     at_least("seed", seed, 0)
     at_least("workers", workers, 1)
-    source = read_source(model)
-    write = table_writer(output, fit_files(source.path))
-    with_draws = has_sidecar(source) if draws is None else draws > 0
-    opened = open_kinetics(source, condition, with_draws)
+    write = table_writer(output, fit_files(path_of(model)))
+    with_draws = has_sidecar(path_of(model)) if draws is None else draws > 0
+    opened = open_kinetics(model, condition, with_draws)
     laws, network = opened.laws, opened.kinetics.network
     reactions = [Names.of_reactions(network).require(name, "--flux") for name in several(flux)]
     members = [Names.of_species(network).require(name, "--species") for name in several(species)]

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import libsbml
@@ -20,7 +22,6 @@ from ..network.sbml import read_network
 from ..network.sources import Source
 from ..output.files import companion
 from ..output.sbml import KineticModel
-from ..progress import stage
 from ..result import Fit, load
 from ..settings import REACTION_ROLES, Settings
 from .arguments import open_source
@@ -118,26 +119,32 @@ def draws_of(model: KineticModel, rows: Floats, temperature: float) -> Draws:
     )
 
 
-def has_sidecar(source: Source) -> bool:
-    return source.path is not None and companion(source.path, "posterior.npz").is_file()
+def path_of(model: Any) -> Path | None:
+    """The file of a model, if it has one."""
+    model = getattr(model, "path", model)
+    return Path(model) if isinstance(model, str | PathLike) and Path(model).is_file() else None
+
+
+def has_sidecar(path: Path | None) -> bool:
+    return path is not None and companion(path, "posterior.npz").is_file()
 
 
 def open_kinetics(
-    source: Source, condition: str | None, draws: bool, events: bool = False
+    model: Any, condition: str | None, draws: bool, events: bool = False
 ) -> OpenFile | OpenFit:
     """Only draws, and conditions other than the written one, need the sidecar."""
-    record = read_record(source.document, source.origin)
-    if not draws and condition in (None, record.condition if record else None):
-        return OpenFile(source, events)
+    path = path_of(model)
     alone = "Without --condition and with --draws 0, the file is taken as it stands."
-    if source.path is None or not has_sidecar(source):
-        raise InputError(f"{source.origin}: draws and conditions need a fit's sidecar. {alone}")
+    if not (draws and has_sidecar(path)):
+        source = open_source(model)
+        record = read_record(source.document, source.origin)
+        if not draws and condition in (None, record.condition if record else None):
+            return OpenFile(source, events)
+        if not has_sidecar(path):
+            raise InputError(f"{source.origin}: draws and conditions need a fit's sidecar. {alone}")
+    assert path is not None
     try:
-        return OpenFit(load(source.path), condition)
+        fit = load(path)
     except InputError as error:
         raise InputError(f"{str(error).rstrip('.')}. {alone}") from error
-
-
-def read_source(model: Any) -> Source:
-    stage("Reading the model")
-    return open_source(model)
+    return OpenFit(fit, condition)

@@ -19,7 +19,7 @@ from ..output.files import check_outputs, write_files
 from ..output.tables import to_csv
 from ..progress import stage
 from .arguments import PathName, at_least, choose, fit_files, job, several, table_writer
-from .opening import OpenFit, open_kinetics, read_source
+from .opening import OpenFit, open_kinetics, path_of
 
 # Draws × time points × outputs, which are all held in memory.
 _MOST_VALUES = 10**8
@@ -33,9 +33,8 @@ def steady_state(
 
     The column `stable` says whether the state is.
     """
-    source = read_source(model)
-    write = table_writer(output, fit_files(source.path))
-    kinetics = open_kinetics(source, condition, draws=False).kinetics
+    write = table_writer(output, fit_files(path_of(model)))
+    kinetics = open_kinetics(model, condition, draws=False).kinetics
     stage("Solving the steady state")
     table, stable = dynamics.steady_state(kinetics)
     return write(table.assign(stable=stable))
@@ -72,14 +71,13 @@ def simulate(
     at_least("workers", workers, 1)
     if at and not (scale or set):
         raise InputError("--at is the time of a step; give the step with --scale or --set")
-    source = read_source(model)
     paths = [Path(path) for path in (output, plot) if path is not None]
-    check_outputs(paths, fit_files(source.path))
+    check_outputs(paths, fit_files(path_of(model)))
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError(f"{plot} cannot be both the table and the plot")
     if plot is not None:
         choose("kind of plot", Path(plot).suffix.lower(), (".png", ".svg", ".pdf"))
-    opened = open_kinetics(source, condition, bool(draws), events=True)
+    opened = open_kinetics(model, condition, bool(draws), events=True)
     kinetics = opened.kinetics
     outputs = kinetics.outputs
     columns = _columns(kinetics.network, outputs, several(select))

@@ -67,7 +67,7 @@ def control(
     for kind, target in table.attrs["chosen"]:
         typer.echo("\n".join(_ranking(table, kind, target)))
     if count := table.attrs["draws"]:
-        typer.echo(f"Intervals are over {count} draws, of which {table.failed[0]:.0%} failed.")
+        typer.echo(f"Intervals are over {count} draws, of which {table.failed[0]:.1%} failed.")
     else:
         typer.echo("There are no intervals: they need draws, and a fit's sidecar.")
     if not table.attrs["stable"]:

@@ -135,7 +135,7 @@ def test_failed_draws_are_counted(threonine, monkeypatch):
     original = Analysis.__call__
     monkeypatch.setattr(Analysis, "__call__", lambda self, k: original(self, k) if k % 4 else None)
     result = command("control", threonine.path, "--draws", 8, "--workers", 1)
-    assert "8 draws, of which 25% failed" in result.stdout
+    assert "8 draws, of which 25.0% failed" in result.stdout
 
 
 def test_local_parameters_respond_like_global_ones(threonine, tmp_path, monkeypatch):

@@ -120,7 +120,11 @@ def bench_sensitivities(folder, sample=40):
     levels = [k for k, z in enumerate(chart.own) if index.iloc[z].startswith("E_")]
     times, gaps = [], []
     for flux, k in zip(rng.choice(problem.fluxes, sample), rng.choice(levels, sample)):
-        value, spent = timed(runner.getCC, index.iloc[flux], index.iloc[chart.own[k]])
+        runner.resetAll()
+        try:
+            value, spent = timed(runner.getCC, index.iloc[flux], index.iloc[chart.own[k]])
+        except RuntimeError:
+            continue
         times.append(spent)
         gaps.append(abs(value - tangent[flux, k] / mode[flux]))
     pairs = (len(problem.dynamic) + len(problem.fluxes)) * len(chart.own)
@@ -129,5 +133,6 @@ def bench_sensitivities(folder, sample=40):
         np.median(times) * pairs / seconds,
         at_least=100,
         detail=f"{1e3 * seconds:.1f} ms against {pairs} pairs at {1e3 * np.median(times):.1f} ms, "
-        f"the median of a sample of {sample}; median difference {np.median(gaps):.1g}",
+        f"the median of a sample of {sample}, of which getCC failed on {sample - len(times)}; "
+        f"median difference {np.median(gaps):.1g}",
     )
