@@ -61,11 +61,13 @@ class Handle:
 class Simulator:
     """The document may hold only some of the network's reactions; the others have no flux."""
 
+    runner: Any
+
     def __init__(self, document: libsbml.SBMLDocument, network: Network) -> None:
         self.network, self.document = network, document
         roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
         try:
-            self.runner: Any = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
+            self.runner = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
         except RuntimeError as error:
             raise JobError(f"libRoadRunner cannot load the model: {error}") from error
         self.runner.integrator.relative_tolerance = 1e-8
