@@ -52,11 +52,14 @@ class Inputs:
     @cached_property
     def laws(self) -> Laws:
         model = self.source.document.getModel()
-        lists = (
+        lists = [
             model.getListOfParameters(),
             model.getListOfCompartments(),
             model.getListOfFunctionDefinitions(),
-        )
+        ]
+        for package, name in (("groups", "getListOfGroups"), ("fbc", "getListOfObjectives")):
+            if (plugin := model.getPlugin(package)) is not None:
+                lists.append(getattr(plugin, name)())
         taken = [element.getId() for elements in lists for element in elements]
         scales = dict.fromkeys(row.scale for row in self.observations.rows if row.scale)
         surroundings = self.energies.surroundings

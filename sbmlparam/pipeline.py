@@ -18,17 +18,19 @@ from .output.files import companion, write_files
 from .output.prune import pruned
 from .output.report import render
 from .output.sbml import KineticModel
+from .output.sbtab import to_sbtab
 from .output.tables import to_csv
 from .posterior.centre import central_state
 from .posterior.ensemble import checkpoints_of, draw_ensemble, forget
 from .posterior.laplace import Laplace, laplace
-from .posterior.posterior import Posterior, summarise_draws
+from .posterior.posterior import Posterior, interval_of, summarise_draws
 from .posterior.problem import Earlier, Problem
 from .posterior.readout import compare, constants_under, posterior_of
 from .posterior.sidecar import pack
 from .progress import stage
 from .result import Fit
 from .steady.active import confirm
+from .steady.batch import flux_control
 
 if TYPE_CHECKING:
     from .posterior.sampler import Chains
@@ -123,7 +125,13 @@ def _test_experiments(problem: Problem, posterior: Posterior, seed: int) -> Test
     return tested
 
 
-def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None = None) -> Fit:
+def run(
+    inputs: Inputs,
+    output: Path,
+    options: Options,
+    earlier: Earlier | None = None,
+    sbtab: Path | None = None,
+) -> Fit:
     posterior, problem, draws = estimate(inputs, options, earlier, checkpoints_of(output))
     names = posterior.facts["conditions"]
     c = names.index(posterior.facts["condition"])
@@ -160,6 +168,7 @@ def run(inputs: Inputs, output: Path, options: Options, earlier: Earlier | None 
             companion(output, "report.html"): render(posterior).encode(),
             companion(output, "draws.nc"): draws,
         }
+        | ({sbtab: to_sbtab(estimates, inputs.network, inputs.settings)} if sbtab else {})
     )
     forget(checkpoints_of(output))
     fit = Fit(output, posterior, whole)
@@ -178,8 +187,19 @@ def _confirm(
     if differ.any():
         names = listing(network.label(network.reactions[j].id) for j in np.flatnonzero(differ))
         raise JobError(f"libRoadRunner computes other rates than the fit for {names}")
-    control = leading_control(simulator, part)
-    posterior.tables["control"] = control.assign(lower=np.nan, upper=np.nan)
+    control = leading_control(simulator, part).assign(lower=np.nan, upper=np.nan)
+    if posterior.draws is not None and not network.keeps_laws and len(control):
+        running = problem.conditions[c].part.reactions
+        names = pd.Index([network.label(network.reactions[j].id) for j in running])
+        targets = names.isin(control.target)
+        draws = posterior.draws[:: len(posterior.draws) // 500 + 1]
+        found = flux_control(problem.kernel_engine, draws, c, targets)
+        own = found[
+            :, names[targets].get_indexer(control.target), names.get_indexer(control.reaction)
+        ]
+        known = control.reaction.isin(names) & control.target.isin(names)
+        control["lower"], control["upper"] = np.where(known, interval_of(own), np.nan)
+    posterior.tables["control"] = control
 
 
 def _facts(

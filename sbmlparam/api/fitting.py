@@ -110,10 +110,7 @@ def fit(
     if inputs.inherits and earlier is None and source.path is not None:
         earlier = unpack(companion(source.path, "posterior.npz"), None)[0].earlier
     options = Options(method, draws, seed, engine, condition, prune, scheduler, workers)
-    result = run(inputs, path, options, earlier)
-    for extra in paths_among([sbtab]):
-        write_files({extra: to_sbtab(result.estimates, inputs.network, inputs.settings)})
-    return result
+    return run(inputs, path, options, earlier, None if sbtab is None else Path(sbtab))
 
 
 @job

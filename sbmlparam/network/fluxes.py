@@ -30,6 +30,8 @@ class FluxProblem:
     measured: Sparse
     value: Floats
     sd: Floats
+    # What a unit of each reaction's flux counts for in the total that parsimony minimises.
+    price: Floats | float = 1.0
 
     def closing(self, forward: Mask, backward: Mask) -> "FluxProblem":
         """The same problem with some directions forbidden."""
@@ -112,7 +114,7 @@ def parsimonious(problem: FluxProblem, avoid: Floats | None = None, give: float 
     for cost, share in stages:
         if split.settle(cost, share) is None:
             raise NoFluxError(_diagnosis(problem))
-    solution = split.programme.minimise(split.cost(1.0, 1.0))
+    solution = split.programme.minimise(split.cost(problem.price, problem.price))
     if solution is None:
         raise NoFluxError(_diagnosis(problem))
     flux = split.flux(solution)

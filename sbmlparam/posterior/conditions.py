@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Floats, Mask, floats, from_rows, ints
-from ..data.observations import Observations
+from ..data.observations import Observation, Observations
 from ..data.quantities import BOUNDS, DEFAULT_CONDITION
 from ..errors import InputError, JobError, listing
 from ..kinetics.laws import Laws
 from ..network.fluxes import FluxProblem, NoFluxError, throughflow, unbalanced_species
+from ..network.genes import enzyme_level
 from ..network.model import Network
 from ..network.moieties import flux_modes
 from ..progress import stage
@@ -69,7 +70,20 @@ def flux_problem(
         from_rows([row.reactions for row in measured], len(lower)),
         floats([row.value for row in measured]) / unit,
         floats([row.error for row in measured]) / unit,
+        _prices(network, observations.of("protein", condition=name)),
     )
+
+
+def _prices(network: Network, proteins: list[Observation]) -> Floats | float:
+    """A route is cheaper where the cell has made more of its enzymes."""
+    level = {row.gene: row.value for row in proteins}
+    ruled = np.array([r.rule is not None for r in network.reactions])
+    found = floats([r.rule and enzyme_level(r.rule, level.get) for r in network.reactions])
+    # A few measured proteins say nothing about the others.
+    if np.isfinite(found).sum() < max(1, ruled.sum() / 4):
+        return 1.0
+    scarce, usual = np.nanpercentile(found, [25, 50])
+    return (np.where(np.isfinite(found), found, np.where(ruled, scarce, usual)) / usual) ** -0.25
 
 
 def open_closed_network(network: Network, observations: Observations, settings: Settings) -> None:

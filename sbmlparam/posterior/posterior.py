@@ -131,8 +131,12 @@ def summarise(
     )
 
 
+def interval_of(draws: Floats) -> Floats:
+    """The order statistics between which a new draw falls 95% of the time, however few there are."""
+    return np.quantile(draws, [0.025, 0.975], axis=0, method="weibull")
+
+
 def summarise_draws(labels: pd.DataFrame, draws: Floats) -> pd.DataFrame:
-    # A new draw falls between these order statistics 95% of the time, however few there are.
-    interval = np.quantile(draws, [0.025, 0.975], axis=0, method="weibull")
+    interval = interval_of(draws)
     centre = draws.mean(axis=0).clip(*interval)
     return summarise(labels, centre, draws.std(axis=0, ddof=len(draws) > 1), interval)

@@ -159,7 +159,14 @@ def _uphill(network: Network, energies: Energies, flux: Floats, excused: Mask) -
         np.concatenate([lower, -free, np.zeros(count)]),
         np.concatenate([upper, free, np.full(count, np.inf)]),
     )
-    cost = np.concatenate([np.zeros(len(lower) + len(free)), np.where(excused[running], 0.5, 1.0)])
+    # Blaming the transport of water or protons would excuse every reaction that they drive.
+    plain = np.abs(directed) @ np.array([not s.solvent for s in network.species]) == 0
+    cost = np.concatenate(
+        [
+            np.zeros(len(lower) + len(free)),
+            np.where(excused[running], 0.5, 1.0) * np.where(plain, 100, 1),
+        ]
+    )
     solution = programme.minimise(cost)
     uphill[running] = solution is not None and solution[-count:] > 1e-6
     return uphill
