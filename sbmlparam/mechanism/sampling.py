@@ -16,7 +16,7 @@ from .priors import Prior
 from .scheme import Scheme
 
 # By default a chain has the most draws, or fewer where they would need too many gradients.
-MOST_DRAWS, LEAST_DRAWS, _GRADIENTS = 5000, 1000, 100_000
+MOST_DRAWS, LEAST_DRAWS, _GRADIENTS = 8000, 1000, 100_000
 DRAW_LIMIT, _PILOT = 250_000, 200
 # Hard limits make NUTS diverge. It samples with soft ones, and draws beyond a limit are dropped,
 # which leaves a Markov chain of the exact posterior. They harden until enough draws are left.
