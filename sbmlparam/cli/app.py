@@ -90,7 +90,7 @@ class _Progress(logging.Handler):
         from rich.text import Text
 
         text = record.getMessage()
-        if record.levelno >= logging.INFO:
+        if record.levelno == logging.INFO and not hasattr(record, "aside"):
             self.stage = text
         if self.status is not None and record.levelno <= logging.INFO:
             self.status.update(Text(text if text == self.stage else f"{self.stage}: {text}"))
@@ -110,6 +110,9 @@ def working() -> Iterator[None]:
         with live as status:
             log.addHandler(handler := _Progress(status))
             try:
+                from ..caches import prepare
+
+                prepare()
                 yield
             finally:
                 log.removeHandler(handler)
