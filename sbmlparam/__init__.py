@@ -10,6 +10,7 @@ from .errors import InputError, JobError, SbmlparamError
 if TYPE_CHECKING:
     from .api.checking import check as check
     from .api.controlling import control as control
+    from .api.figures import figures as figures
     from .api.fitting import balance as balance
     from .api.fitting import convert as convert
     from .api.fitting import fit as fit
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "balance": "api.fitting",
     "convert": "api.fitting",
+    "figures": "api.figures",
     "fit": "api.fitting",
     "check": "api.checking",
     "control": "api.controlling",

@@ -27,7 +27,7 @@ def resolve(
     changes, genes = [], {}
     for option, given in (("--set", set), ("--scale", scale)):
         for name, text in (given or {}).items():
-            number = _number(f"{option} {name}", text)
+            number = read_amount(f"{option} {name}", text)
             references, gene = targets.find(name, option)
             if gene is not None and option == "--scale":
                 genes[gene] = number
@@ -44,7 +44,7 @@ def resolve(
     return changes
 
 
-def _number(what: str, text: object) -> float:
+def read_amount(what: str, text: object) -> float:
     try:
         number = float(text)  # type: ignore[arg-type]
     except (TypeError, ValueError):

@@ -13,10 +13,10 @@ from ..arrays import Floats, Ints, Sparse, floats, from_rows, ints
 from ..errors import JobError
 from ..kinetics.laws import Laws
 from ..network.model import Network
+from ..posterior.posterior import interval_of
 from ..steady.part import Part, Totals
 from ..steady.sensitivity import response
 from ..steady.simulator import Simulator
-from .courses import interval_of
 from .dynamics import Draws, settle
 
 

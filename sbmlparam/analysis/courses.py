@@ -78,8 +78,3 @@ def over_draws(
     if not results:
         raise JobError(f"libRoadRunner failed on every one of the {count} draws")
     return results, 1 - len(results) / count
-
-
-def interval_of(draws: Floats) -> Floats:
-    """The order statistics between which a new draw falls 95% of the time."""
-    return np.quantile(draws, [0.025, 0.975], axis=0, method="weibull")

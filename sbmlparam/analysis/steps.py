@@ -11,7 +11,7 @@ from ..kinetics.laws import Laws, Variable
 from ..network.model import Network
 from ..network.names import Names, plain_id
 from ..network.record import law_parameters
-from .changes import Change, _number, resolve
+from .changes import Change, read_amount, resolve
 from .dynamics import Kinetics
 
 _Levels = dict[str, tuple[float, float]]
@@ -68,13 +68,13 @@ def plan_steps(
 def _request(key: str, text: Any, scales: bool, at: float, duration: float) -> _Request:
     what = f"{'--scale' if scales else '--set'} {key}"
     name, timed, when = key.partition("@")
-    time = _number(f"the time of {what}", when) if timed else at
+    time = read_amount(f"the time of {what}", when) if timed else at
     if time >= duration:
         raise InputError(
             f"{what}: {time:g} s is not before the end of the time course at {duration:g} s; "
             "give a longer --duration"
         )
-    return _Request(time, name.strip(), scales, _number(what, text))
+    return _Request(time, name.strip(), scales, read_amount(what, text))
 
 
 def _resolved(laws: Laws, requests: list[_Request]) -> list[Change]:

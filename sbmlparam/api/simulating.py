@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis import dynamics
-from ..analysis.courses import Course, interval_of, over_draws
+from ..analysis.courses import Course, over_draws
 from ..analysis.steps import plan_steps
 from ..arrays import Floats, Ints, floats, ints
 from ..errors import InputError
@@ -17,6 +17,7 @@ from ..network.model import Network
 from ..network.names import Names, plain_id
 from ..output.files import check_outputs, write_files
 from ..output.tables import to_csv
+from ..posterior.posterior import interval_of
 from ..progress import stage
 from .arguments import PathName, at_least, choose, fit_files, job, several, table_writer
 from .opening import OpenFit, open_kinetics, path_of
