@@ -51,12 +51,13 @@ def forecast(
     method: str | None,
     draws: Draws,
 ) -> pd.DataFrame:
-    if fit.posterior.facts.get("kind") == "mechanism":
-        raise InputError(f"{fit.path} is one enzyme's mechanism; `predict` needs a network")
-    names = [fit.conditions[fit.condition_index(condition)]] if not data else []
+    # First, so that a mistyped id does not wait for a fit.
+    changes = resolve(fit.laws, scale, levels)
     if data:
         fit, names = _with_conditions(fit, data, condition)
-    changes = resolve(fit.laws, scale, levels)
+        changes = resolve(fit.laws, scale, levels)
+    else:
+        names = [fit.conditions[fit.condition_index(condition)]]
     if method is None:
         quick = fit.posterior.draws is not None or fit.problem.free.sum() <= _MOST_FOR_ENSEMBLE
         method = "ensemble" if quick else "analytic"
@@ -167,9 +168,7 @@ def write_samples(
     fit: Fit, folder: Path, condition: str | None, raw: bool, prune: bool, draws: Draws
 ) -> list[Path]:
     """Draws replace those that an earlier run left in the folder, and nothing else."""
-    if fit.posterior.facts.get("kind") == "mechanism":
-        raise InputError(f"{fit.path} is one enzyme's mechanism; its draws are in its .draws.nc")
-    c, stored = fit.condition_index(condition), fit.posterior.draws
+    network, c, stored = fit.laws.network, fit.condition_index(condition), fit.posterior.draws
     paths = [
         folder / f"draw_{k + 1:0{max(4, len(str(draws.number)))}}.xml" for k in range(draws.number)
     ]
@@ -189,7 +188,7 @@ def write_samples(
         rows = ensemble.draws
         log.warning(ensemble.account)
     stage("Writing the models")
-    model, network = fit.kinetic_model(condition), fit.laws.network
+    model = fit.kinetic_model(condition)
     keep = {r.id for r, v in zip(network.reactions, fit.posterior.state[fit.laws.fluxes(c)]) if v}
 
     def text(k: int) -> bytes:

@@ -121,6 +121,8 @@ class Fit:
 
     @cached_property
     def inputs(self) -> Inputs:
+        if findings.is_mechanism(self.posterior):
+            raise InputError(f"{self.path} is one enzyme's mechanism, and this job needs a network")
         return read_inputs(self.source())
 
     @cached_property

@@ -106,6 +106,10 @@ def fit(
     joint = [_mechanism_data(name, saved, path) for name, saved in (mechanisms or {}).items()]
     changes = setting_changes(settings, roles, law)
     inputs = read_inputs(source, data, changes, several(only_condition), fresh, replace_laws, joint)
+    for measured in joint:
+        from ..mechanism.bridge import check_direction
+
+        check_direction(measured, inputs.laws, inputs.energies, inputs.settings.temperature)
     earlier = None if previous is None else previous.posterior.as_prior()
     if inputs.inherits and earlier is None and source.path is not None:
         earlier = unpack(companion(source.path, "posterior.npz"), None)[0].earlier

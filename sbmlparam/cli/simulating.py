@@ -117,9 +117,7 @@ def figures(
 ) -> None:
     """Draw prior, first and second posterior of a pathway: figures 4 to 6 of the 2006 paper."""
     with working():
-        from ..api.figures import figures
-
-        table = figures(
+        table = sbmlparam.figures(
             model,
             data or (),
             output,
