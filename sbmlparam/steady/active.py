@@ -30,14 +30,21 @@ def running_reactions(
     values = {name: value for name, value in values.items() if name not in varying}
     floating = {s.id for s in network.species if not s.fixed}
     zeros = {name for name, value in values.items() if value == 0} - floating
+    watched = {name for rule in model.getListOfRules() for name in symbols_in(rule.getMath())}
     running: list[int] = []
     resting: list[int] = []
     for j, reaction in enumerate(model.getListOfReactions()):
         law, members = reaction.getKineticLaw(), network.reactions[j].stoichiometry
         factors = _factors(law.getMath(), zeros) if law and law.isSetMath() else ()
-        if factors and all(law.getParameter(name) is None for name in factors):
+        if (
+            factors
+            and reaction.getId() not in watched
+            and all(law.getParameter(name) is None for name in factors)
+        ):
             continue
-        at_rest = len(members) == 1 and _at_rest(reaction, values)
+        at_rest = (
+            len(members) == 1 and reaction.getId() not in watched and _at_rest(reaction, values)
+        )
         (resting if at_rest else running).append(j)
     touched = {i for j in running for i in network.reactions[j].stoichiometry}
     return sorted(
