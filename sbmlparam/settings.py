@@ -76,7 +76,7 @@ class Settings:
             expected = (int, float) if isinstance(old, float) else type(old)
             if not isinstance(value, expected):
                 raise InputError(f"{origin}: {name} must be a {type(old).__name__}, not {value!r}")
-            merged[name] = old | value if isinstance(old, dict) else value
+            merged[name] = old | changes[name] if isinstance(old, dict) else value
         for name in ("cell_volume", "cell_size", "temperature"):
             merged[name] = float(merged[name])
         settings = Settings(**merged)

@@ -6,11 +6,12 @@ the constants or, as ~k, the k-th variable of whichever condition is meant.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, combine, floats, ints, starts
+from ..arrays import Ints, combine, floats, ints, starts
 from ..network.model import Network
 from .kernel import Kernel
 
@@ -126,7 +127,7 @@ class Laws:
     def levels(self, edges: Iterable[int], condition: int) -> Ints:
         return ints([self.at(self.edges[e].level, condition) for e in edges])
 
-    def one_condition(self, z: Floats, condition: int) -> Floats:
+    def one_condition(self, z: NDArray[Any], condition: int) -> NDArray[Any]:
         """The constants and one condition's state, laid out as if it were the only one."""
         block = z[..., self.size(condition) : self.size(condition + 1)]
         return np.concatenate([z[..., : len(self.constants)], block], axis=-1)

@@ -93,7 +93,8 @@ class _Split:
         """Minimise a cost, and keep it within the share `give` of that minimum from now on."""
         solution = self.programme.minimise(cost)
         if solution is not None and give:
-            self.programme.limit(cost, cost @ solution + give * abs(cost @ solution) + 1e-7)
+            best = float(cost @ solution)
+            self.programme.limit(cost, best + give * abs(best) + 1e-7)
         elif solution is not None:
             self.programme.stay_optimal()
         return solution
@@ -110,7 +111,7 @@ def parsimonious(problem: FluxProblem, avoid: Floats | None = None, give: float 
     stages = [(split.misfit, give)] if split.rows else []
     stages.append((split.cost(-objective, objective), give))
     if avoid is not None:
-        stages.append((split.cost(1.0 * (avoid > 0), 1.0 * (avoid < 0)), 1e-7))
+        stages.append((split.cost(avoid.clip(0), (-avoid).clip(0)), 1e-7))
     for cost, share in stages:
         if split.settle(cost, share) is None:
             raise NoFluxError(_diagnosis(problem))

@@ -105,9 +105,16 @@ class Objective:
     @cached_property
     def compiled(self) -> Compiled:
         matrix, target, tail, below = self.terms
-        gaussian = self.gaussian.mean, csr(self.gaussian.precision)
-        terms = csr(matrix), floats(target), floats(tail), floats(below)
-        return Compiled(*gaussian, *terms, self.features, self.convex)
+        return Compiled(
+            self.gaussian.mean,
+            csr(self.gaussian.precision),
+            csr(matrix),
+            floats(target),
+            floats(tail),
+            floats(below),
+            self.features,
+            self.convex,
+        )
 
     def scratch(self) -> Scratch:
         rows, columns = self.terms.matrix.shape

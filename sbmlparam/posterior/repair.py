@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Sparse
+from ..arrays import Floats, Sparse, floats
 from ..kinetics.kernel import rates
 from ..progress import tick
 from ..steady.stability import Dynamics
@@ -92,7 +92,7 @@ def _gradient(problem: Problem, z: Floats, c: int, system: Dynamics, value: comp
     rank = condition.part.rank
     per_flux[condition.fluxes(problem.laws)] = left[:rank] @ condition.part.stoichiometry[:rank]
     weight = np.repeat(per_flux[engine.system.flux] * rate, np.diff(engine.kernel.entry_start))
-    return np.bincount(engine.kernel.column, np.nan_to_num((weight * along).real), len(z))
+    return floats(np.bincount(engine.kernel.column, np.nan_to_num((weight * along).real), len(z)))
 
 
 class _Metric:

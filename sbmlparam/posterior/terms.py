@@ -115,7 +115,8 @@ class Rows:
         groups = defaultdict(list)
         for k, row in enumerate(self.rows):
             groups[k if row.group is None else ("group", row.group)].append(k)
-        mixes, tails, belows = [], [], []
+        mixes, belows = [], []
+        tails: list[float] = []
         for members in groups.values():
             first = self.rows[members[0]]
             precision = {k: self.rows[k].sd ** -2 for k in members}

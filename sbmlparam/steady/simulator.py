@@ -10,7 +10,7 @@ import numpy as np
 import roadrunner
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Sparse, floats, ints
+from ..arrays import Floats, Ints, Mask, Sparse, floats, ints
 from ..errors import JobError, listing
 from ..network.calls import symbols_in
 from ..network.model import Network
@@ -106,7 +106,7 @@ class Simulator:
         fluxes[self._reactions] = self.runner.model.getReactionRates() * self._flux_unit
         return fluxes
 
-    def slopes(self, handle: Handle, relative: Floats | float = 1.0) -> Sparse:
+    def slopes(self, handle: Handle, relative: Mask | bool = True) -> Sparse:
         """Central differences of all rates: in the logarithm where `relative`, else in the value.
 
         Symbols that share no reaction move together.
