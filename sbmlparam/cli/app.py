@@ -14,11 +14,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ..errors import InputError, SbmlparamError
 from ..progress import log
 
+
+class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List whole descriptions, which would otherwise be cut at the end of a line."""
+        for command in self.commands.values():
+            command.short_help = (command.help or "").partition("\n\n")[0]
+        super().format_commands(ctx, formatter)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="From constraint-based networks and scattered data to kinetic SBML with a posterior.",
     epilog="Example: sbmlparam fit threonine",
     add_completion=False,
