@@ -1,5 +1,7 @@
 """A Maud input folder becomes an SBML document and a Network."""
 
+import difflib
+import math
 import re
 import tomllib
 from collections.abc import Iterable
@@ -31,6 +33,7 @@ _TABLES = (
     "phosphorylation",
     "conserved_moiety",
 )
+_KINDS = {str: "text", float: "a number", bool: "true or false", list: "a list", dict: "a table"}
 _FILES = ("kinetic_model", "priors", "experiments")
 
 
@@ -51,8 +54,11 @@ class Entry:
         value = self.table.get(key, default)
         if value is None:
             raise self.fault(f"{key} is missing")
-        if not isinstance(value, int | float if kind is float else kind) or value != value:
-            raise self.fault(f"{key} must be a {kind.__name__}, not {value!r}")
+        if key not in self.table and (near := difflib.get_close_matches(key, self.table, 1, 0.9)):
+            raise self.fault(f"unknown key {near[0]}; did you mean {key}?")
+        number = type(value) in (int, float) and math.isfinite(value)
+        if not (number if kind is float else isinstance(value, kind)):
+            raise self.fault(f"{key} must be {_KINDS[kind]}, not {value!r}")
         return value
 
     def positive(self, key: str, default: float | None = None) -> float:
@@ -64,7 +70,7 @@ class Entry:
         return self.among(self.get(key), key, options)
 
     def among(self, value: str, what: str, options: Iterable[str]) -> str:
-        if value not in options:
+        if not isinstance(value, str) or value not in options:
             raise self.fault(f"unknown {what} {value!r}; there are {listing(options, 14)}")
         return value
 
@@ -91,6 +97,9 @@ def open_maud(folder: Path) -> tuple[libsbml.SBMLDocument, dict[str, Any], dict[
     maud["likelihood"] = config.get("likelihood", bool, True)
     maud["drain_corrector"] = config.positive("drain_small_conc_corrector", 1e-6)
     maud["initial_concentration"] = config.positive("default_initial_concentration", 0.01)
+    seen: dict[str, None] = {}
+    for entry in section(maud, "experiments").entries("experiment"):
+        seen[_once(entry, entry.get("id"), seen)] = None
     document, labels = _document(section(maud, "kinetic_model"), config.get("name", str, "model"))
     return document, maud, labels
 
@@ -100,6 +109,12 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _once(entry: Entry, label: str, seen: dict[str, Any]) -> str:
+    if label in seen:
+        raise entry.fault(f"{label} is declared twice")
+    return label
 
 
 def _document(spec: Entry, name: str) -> tuple[libsbml.SBMLDocument, dict[str, str]]:
@@ -114,18 +129,13 @@ def _document(spec: Entry, name: str) -> tuple[libsbml.SBMLDocument, dict[str, s
         element.setName(title or label)
         return element
 
-    def once(entry: Entry, label: str, seen: dict[str, Any]) -> str:
-        if label in seen:
-            raise entry.fault(f"{label} is declared twice")
-        return label
-
     for key in spec.table:
         spec.among(key, "table", _TABLES)
     document = libsbml.SBMLDocument(3, 1)
     model = document.createModel()
     compartments: dict[str, str] = {}
     for entry in spec.entries("compartment"):
-        label = once(entry, entry.get("id"), compartments)
+        label = _once(entry, entry.get("id"), compartments)
         element = declare(model.createCompartment(), label, entry.get("name", str, ""))
         element.setConstant(True)
         # Maud's balances do not use the volume.
@@ -135,7 +145,7 @@ def _document(spec: Entry, name: str) -> tuple[libsbml.SBMLDocument, dict[str, s
     species: dict[str, libsbml.Species] = {}
     for entry in spec.entries("metabolite_in_compartment"):
         metabolite, place = entry.get("metabolite_id"), entry.choice("compartment_id", compartments)
-        label = once(entry, f"{metabolite}_{place}", species)
+        label = _once(entry, f"{metabolite}_{place}", species)
         species[label] = element = declare(model.createSpecies(), label, titles.get(metabolite, ""))
         element.setCompartment(compartments[place])
         element.setBoundaryCondition(not entry.get("balanced", bool))
@@ -143,7 +153,7 @@ def _document(spec: Entry, name: str) -> tuple[libsbml.SBMLDocument, dict[str, s
         element.setConstant(False)
     reactions: dict[str, None] = {}
     for entry in spec.entries("reaction"):
-        reactions[once(entry, entry.get("id"), reactions)] = None
+        reactions[_once(entry, entry.get("id"), reactions)] = None
         element = declare(model.createReaction(), entry.get("id"), entry.get("name", str, ""))
         element.setFast(False)
         element.setReversible(_LAWS[entry.choice("mechanism", _LAWS)] != "irreversible")
@@ -192,7 +202,8 @@ def apply_maud(network: Network, maud: dict[str, Any]) -> None:
         name, label = entry.get("enzyme_id"), entry.choice("reaction_id", reactions)
         if reactions[label].role == "drain":
             raise entry.fault(f"{label} is a drain, which has no enzyme")
-        uses.setdefault(name, {})[label] = enzyme = Enzyme(name, subunits.get(name, 1))
+        _once(entry, label, uses.setdefault(name, {}))
+        uses[name][label] = enzyme = Enzyme(name, subunits.get(name, 1))
         reactions[label].enzymes.append(enzyme)
     if bare := [name for name, r in reactions.items() if r.role == "enzyme" and not r.enzymes]:
         raise spec.fault(f"no enzyme_reaction gives an enzyme to {listing(bare)}")

@@ -1,6 +1,7 @@
 """Maud's experiments as conditions, with its priors and its likelihood."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
@@ -8,7 +9,8 @@ from scipy import sparse
 from ..arrays import Floats, floats, from_rows, ints
 from ..data.observations import Observation, Observations
 from ..errors import InputError
-from ..kinetics.laws import OFF, Laws
+from ..kinetics.kernel import KINASE, PHOSPHATASE
+from ..kinetics.laws import OFF, Edge, Laws
 from ..network.fluxes import FluxProblem
 from ..network.maud import Entry, section, species_by_mic
 from ..steady.engine import Condition
@@ -129,18 +131,26 @@ class Block:
         } | {
             ("modifier", e.choice("pme", known["modifier"])) for e in entry.entries("pme_knockouts")
         }
-        edges = [
-            e for e, edge in enumerate(laws.edges) if ("enzyme", edge.enzyme) not in self.absent
-        ]
+        edges = [e for e, edge in enumerate(laws.edges) if self._runs(edge)]
         part = Part.of(laws.network, (laws.edges[e].reaction for e in edges))
         temperature = entry.positive("temperature", 298.15)
         self.condition = Condition(
             self.name, index, temperature, ints(edges), part, resting_reactions(laws.network, part)
         )
 
+    def _runs(self, edge: Edge) -> bool:
+        """An enzyme is also off if it is phosphorylated, and nothing undoes that."""
+        modifying = {
+            b.kind
+            for b in edge.bindings
+            if b.kind in (KINASE, PHOSPHATASE)
+            and ("modifier", self.laws.variable(b.level).enzyme) not in self.absent
+        }
+        return ("enzyme", edge.enzyme) not in self.absent and modifying != {KINASE}
+
     def add(self, linear: Rows, rows: Rows, base: Floats) -> None:
         laws, c = self.laws, self.condition.index
-        base[laws.concentrations(c)] = self._initial_state()
+        base[laws.concentrations(c)] = self._initial_state(experiments(laws))
         for k, variable in enumerate(laws.state):
             balanced = variable.quantity == "concentration" and not laws.network.species[k].fixed
             if variable.quantity != "flux" and not balanced:
@@ -152,13 +162,13 @@ class Block:
             rows.add(Row(rows.pool(places, pool), prior.location, prior.scale or 1e-6))
             base[places[pool > 0]] += prior.location - rows.pool_value(pool, base[places])
 
-    def _initial_state(self) -> Floats:
-        """Where the search for the steady state starts: as stated, or as measured anywhere."""
+    def _initial_state(self, others: Sequence[Entry] = ()) -> Floats:
+        """As stated, or else as measured in this experiment, or else in the `others`."""
         laws = self.laws
         assert laws.network.maud is not None
         mics = species_by_mic(laws.network)
         x = np.full(len(mics), math.log(laws.network.maud["initial_concentration"]))
-        for experiment in (*experiments(laws), self.entry):
+        for experiment in (*others, self.entry):
             for row in measurements(laws, experiment):
                 x[list(row.species)] = math.log(abs(row.value) or 1.0)
         for entry in self.entry.entries("initial_state"):

@@ -111,7 +111,7 @@ class MaudPriors:
             )
             root = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(free, free)]))
             pinned = {compounds[n]: float(x) for n, x in fixed.items() if n in compounds}
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise entry.fault(
                 f"the mean and a positive definite covariance must fit the ids: {error}"
             ) from error
