@@ -199,7 +199,7 @@ def settle(
     first = system.species_start[c]
     n = system.species_start[c + 1] - first
     inertia, orientation, fresh = 0.0, 0.0, True
-    for _ in range(1500 if transient else 25):
+    for _ in range(600 if transient else 25):
         if fresh:
             _linearise(system, c, z, pools, numbers, work)
         if transient and orientation == 0.0:

@@ -1,6 +1,7 @@
 """Whole genome-scale models: time, memory, and agreement with the E. coli data."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -110,18 +111,23 @@ def bench_new_steady_state(folder):
     import basico
 
     fit = sbmlparam.convert("iJO1366", folder / "coli.xml", prune=True)
-    prediction = Prediction(
-        fit.laws, resolve(fit.laws, {"PGI": 1.1}), fit.posterior.state, "", 298.15
-    )
-    assert prediction.settled(fit.posterior.state) is not None
-    own = best_time(lambda: prediction.settled(fit.posterior.state))
+    z, times = fit.posterior.state, {}
+    for enzyme in ("PGI", "PFK", "GAPD", "ENO", "PDH", "CS", "MDH", "GND", "TKT1", "PPC"):
+        prediction = Prediction(fit.laws, resolve(fit.laws, {enzyme: 1.1}), z, "", 298.15)
+        if prediction.settled(z) is not None:
+            times[enzyme] = best_time(partial(prediction.settled, z))
+    yield Result("central enzymes whose rise by 10% leaves a steady state, of ten", len(times))
+    enzyme = sorted(times, key=times.get)[len(times) // 2]
+    own = times[enzyme]
     basico.load_model(str(fit.path))
-    level = basico.get_parameters("E_PGI", exact=True).initial_value.iloc[0]
-    basico.set_parameters("E_PGI", exact=True, initial_value=1.1 * level)
+    level = basico.get_parameters(f"E_{enzyme}", exact=True).initial_value.iloc[0]
+    basico.set_parameters(f"E_{enzyme}", exact=True, initial_value=1.1 * level)
     start = time.perf_counter()
     status = basico.run_steadystate()
     theirs = time.perf_counter() - start
-    detail = f"{own:.3f} s with the stability check; COPASI {theirs:.1f} s, status {status}"
+    detail = (
+        f"{enzyme}: {own:.3f} s with the stability check; COPASI {theirs:.1f} s, status {status}"
+    )
     yield Result("COPASI's steady state over ours", theirs / own, 100, detail=detail)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -51,7 +52,11 @@ def bench_against_maud(folder):
     environment = peer("maud")
     our_rate("linear", folder)
     rate, detail = our_rate("linear", folder)
-    usage = process(environment / "bin/maud", "sample", shared("maud/linear/input"), cwd=folder)
+    # Maud's four chains are alike, so one gives its rate in a quarter of the time.
+    shutil.copytree(shared("maud/linear/input"), folder / "input", copy_function=shutil.copyfile)
+    config = folder / "input" / "config.toml"
+    config.write_text(config.read_text().replace("chains = 4", "chains = 1"))
+    usage = process(environment / "bin/maud", "sample", config.parent, cwd=folder)
     chains = [
         pd.read_csv(path, comment="#") for path in sorted(folder.glob("maud_output*/samples/*.csv"))
     ]
