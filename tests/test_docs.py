@@ -48,7 +48,7 @@ def has_examples(page):
     return any(kind in ("console", "python") for kind, _, _ in blocks(page))
 
 
-@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [p for p in PAGES if has_examples(p)], ids=lambda p: p.stem)
 def test_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     level = log.level
