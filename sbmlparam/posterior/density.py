@@ -12,6 +12,9 @@ from .objective import Compiled, Csr, Scratch, add_product, add_transposed, obje
 
 # Newton stops after a step this small, which leaves an error near its square.
 _TOLERANCE = 2e-3
+# A state whose log concentrations lie further from the mode's may be on another branch of steady
+# states. Starting the next solve from it would keep the chain there.
+_REACH = 2.5
 
 
 class Shear(NamedTuple):
@@ -52,6 +55,8 @@ class ParameterSpace(NamedTuple):
     pools: Floats
     numbers: Floats
     mode: Floats
+    # Per condition: the sign of the Jacobian's determinant at the mode; a saddle has the other.
+    orientation: Floats
     # The last steady states, from which the next solve starts.
     z: Floats
     gradient: Floats
@@ -105,6 +110,14 @@ def place_parameters(space: ParameterSpace, u: Floats) -> Floats:
     return theta
 
 
+@lean
+def _orientation(work: Workspace, n: int) -> float:
+    sign = 1.0
+    for i in range(n):
+        sign *= np.sign(work.factor[i, i]) * (1.0 if work.pivot[i] == i else -1.0)
+    return sign
+
+
 @compiled
 def solve_parameters(space: ParameterSpace, u: Floats, tolerance: float, adjoint: Floats) -> bool:
     """Put the steady states at u into z, and keep each factored Jacobian in `adjoint`."""
@@ -118,13 +131,22 @@ def solve_parameters(space: ParameterSpace, u: Floats, tolerance: float, adjoint
         first, last = system.species_start[c], system.species_start[c + 1]
         pools = space.pools[space.pool_start[c] : space.pool_start[c + 1]]
         numbers = space.numbers[space.pool_start[c] : space.pool_start[c + 1]]
-        if not settle(system, c, z, pools, numbers, work, False, tolerance):
-            for i in range(first, last):
-                z[system.species[i]] = space.mode[system.species[i]]
-            if not settle(system, c, z, pools, numbers, work, True, tolerance):
+        near, solved = True, False
+        for i in range(first, last):
+            near &= abs(z[system.species[i]] - space.mode[system.species[i]]) < _REACH
+        for attempt in range(2):
+            if attempt or not near:
                 for i in range(first, last):
                     z[system.species[i]] = space.mode[system.species[i]]
-                return False
+            if settle(system, c, z, pools, numbers, work, attempt > 0, tolerance):
+                sign = _orientation(work, last - first)
+                if sign != -space.orientation[c]:
+                    space.orientation[c], solved = sign, True
+                    break
+        if not solved:
+            for i in range(first, last):
+                z[system.species[i]] = space.mode[system.species[i]]
+            return False
         for i in range(last - first):
             adjoint[first + i, 0], adjoint[first + i, 1] = work.scale[i], work.pivot[i]
             for j in range(last - first):

@@ -81,7 +81,7 @@ class ParameterTarget(_Target):
         totals = [chart.totals(self.mode, c) for c in range(len(chart.pools))]
         widest = max(t.pools.shape[1] for t in totals)
         pools = [np.pad(t.pools, ((0, 0), (0, widest - t.pools.shape[1]))) for t in totals]
-        return density.ParameterSpace(
+        space = density.ParameterSpace(
             engine.system,
             workspace(allocate(engine.kernel), widest),
             self.objective.compiled,
@@ -94,9 +94,13 @@ class ParameterTarget(_Target):
             np.ascontiguousarray(np.vstack(pools)),
             np.ascontiguousarray(np.vstack([t.numbers for t in totals])),
             self.mode,
+            np.zeros(len(totals)),
             self.mode.copy(),
             np.zeros(len(self.mode)),
         )
+        # The first solve sets the orientation.
+        density.parameter_states(space, np.zeros((1, self.dimension)))
+        return space
 
     def _shear(self) -> density.Shear:
         problem, laws, z = self.problem, self.problem.laws, self.mode
@@ -237,8 +241,9 @@ def sample_posterior(
     target = target_of(problem, mode)
     # In parameter coordinates the Hessian at the mode misses more of the posterior's shape.
     curved = not problem.anchored
+    usual = 2000 if curved else 1000
     chains = sample(
-        target, seed, draws, 2000 if curved else 1000, accept=0.9, workers=workers, low_rank=curved
+        target, seed, draws, usual, accept=0.9, workers=workers, low_rank=curved, walled=curved
     )
     stage("Checking that every draw is steady and stable")
     z = np.stack([target.states(positions) for positions in chains.positions])

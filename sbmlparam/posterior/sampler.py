@@ -2,6 +2,8 @@
 
 import ctypes
 import inspect
+import math
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -68,12 +70,13 @@ class Chains:
     @property
     def account(self) -> str:
         chains, draws = self.positions.shape[:2]
+        walls = int(self.statistics["at_boundary"].sum())
         return (
             f"{chains} chains of {draws} draws {'agree' if self.rhat < MOST_RHAT else 'disagree'} "
             f"(largest R-hat {self.rhat:.3f}, wanted below {MOST_RHAT}), are worth at least "
             f"{self.ess:.0f} independent draws (bulk ESS, wanted {LEAST_ESS}), and had "
             f"{self.divergences} divergences"
-        )
+        ) + f"; {walls} trajectories ended where the model has no steady state" * bool(walls)
 
 
 def sample(
@@ -85,15 +88,17 @@ def sample(
     accept: float = 0.85,
     workers: int | None = None,
     low_rank: bool = False,
+    walled: bool = False,
 ) -> Chains:
     """A run that has not converged is repeated with more care, and then fails.
 
-    Only the default number of draws grows; a number that the user gave stays.
+    Only the default number of draws grows; a number that the user gave stays. A `walled` density
+    may drop to zero at once, where steady states end.
     """
     count = draws or usual_draws
     for attempt in range(3):
         stage(f"Sampling {CHAINS} chains of {count} draws" + " with more care" * bool(attempt))
-        chains = run_chains(target, seed + attempt, count, tune, accept, workers, low_rank)
+        chains = run_chains(target, seed + attempt, count, tune, accept, workers, low_rank, walled)
         if chains.converged:
             return chains
         if chains.divergences:
@@ -115,18 +120,20 @@ def run_chains(
     accept: float,
     workers: int | None = None,
     low_rank: bool = False,
+    walled: bool = False,
 ) -> Chains:
     with warnings.catch_warnings(action="ignore"):
         import nutpie
         from nutpie.compiled_pyfunc import from_pyfunc
 
+    walls = _Walls()
     model = from_pyfunc(
         target.dimension,
-        lambda: _resident(target.chain()),
-        lambda *_: lambda u: {"u": u.copy()},
-        [np.dtype(float)],
-        [(target.dimension,)],
-        ["u"],
+        lambda: _resident(walls.watching(target.chain()) if walled else target.chain()),
+        lambda *_: lambda u: {"u": u.copy(), "wall": np.array([float(walls.met)])},
+        [np.dtype(float)] * 2,
+        [(target.dimension,), (1,)],
+        ["u", "wall"],
         make_initial_point_fn=lambda seed: _start(target, seed),
     )
     metric: dict[str, Any] = {}
@@ -158,7 +165,39 @@ def run_chains(
     positions = floats(trace.posterior["u"])
     flat = target.parameters(positions.reshape(-1, target.dimension))
     statistics = {ours: np.asarray(trace.sample_stats[name]) for name, ours in _STATISTICS.items()}
+    statistics["at_boundary"] = statistics["diverging"] & floats(trace.posterior["wall"]).any(-1)
+    statistics["diverging"] = statistics["diverging"] & ~statistics["at_boundary"]
     return _diagnosed(positions, flat.reshape(CHAINS, draws, -1), statistics)
+
+
+class _Walls(threading.local):
+    """Tells, in a chain's own thread, whether its last trajectory ended at the density's edge.
+
+    Turning back there is exact, though nutpie counts it as a divergence. A step that a steep
+    gradient threw over the edge is a true one.
+    """
+
+    def __init__(self) -> None:
+        self.last: list[Any] = [0.0, None]
+
+    def watching(self, density: Callable[..., Any]) -> Callable[..., Any]:
+        last = self.last
+
+        def watched(u: Floats) -> tuple[float, Floats]:
+            found = density(u)
+            last[0] = found[0]
+            if found[0] > -math.inf:
+                last[1] = found[1]
+            return found
+
+        return watched
+
+    @property
+    def met(self) -> bool:
+        value, gradient = self.last
+        if value > -math.inf or gradient is None:
+            return False
+        return bool(np.linalg.norm(gradient) < 10 + 2 * math.sqrt(len(gradient)))
 
 
 def _resident(density: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,8 +5,13 @@ import warnings
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 import sbmlparam
+from sbmlparam.inputs import read_inputs
+from sbmlparam.network.sources import open_model
+from sbmlparam.posterior.laplace import laplace
+from sbmlparam.posterior.nuts import target_of
 from sbmlparam.posterior.sampler import sample
 from tests import models
 from tests.posterior import mauds
@@ -104,6 +109,29 @@ class TwoModes:
 def test_chains_in_different_modes_do_not_pass():
     with pytest.raises(sbmlparam.JobError, match="disagree"):
         sample(TwoModes(), seed=1, draws=200, tune=100)
+
+
+class HalfNormal(TwoModes):
+    def chain(self):
+        return lambda u: (-0.5 * float(u @ u) if u[0] > -0.5 else -np.inf, -u)
+
+
+def test_a_boundary_is_no_divergence_and_is_sampled_exactly():
+    chains = sample(HalfNormal(), seed=0, walled=True)
+    assert chains.divergences == 0 and "no steady state" in chains.account
+    truth = stats.truncnorm(-0.5, np.inf)
+    assert chains.parameters.mean() == approx(truth.mean(), abs=4 * truth.std() / chains.ess**0.5)
+
+
+def test_a_second_steady_state_does_not_capture_the_solver(tmp_path):
+    # Far from the mode this network has a state in which A and B pile up and X runs low.
+    problem = read_inputs(open_model(mauds.write(tmp_path, mauds.everything(0.3)[0]))).problem()
+    target = target_of(problem, laplace(problem).centre)
+    density, centre = target.chain(), np.zeros(target.dimension)
+    expected = density(centre)[0]
+    for u in 4 * np.random.default_rng(0).standard_normal((100, target.dimension)):
+        density(u)
+        assert density(centre)[0] == approx(expected, abs=1e-3)
 
 
 def test_simulation_based_calibration_gives_uniform_ranks(tmp_path):
