@@ -32,6 +32,7 @@ from .steady.roadrunner_engine import RoadRunnerEngine
 
 # Refitting a draw takes many seconds beyond this many parameters and states.
 _MOST_FOR_ENSEMBLE = 6000
+_LARGE, _PROBES = 200, 10
 _DRAW_FILE = re.compile(r"draw_\d+\.xml")
 
 
@@ -64,7 +65,7 @@ def forecast(
     stored = fit.posterior.draws
     if stored is not None and 2 * len(stored) >= draws.number:
         draws = draws._replace(number=min(draws.number, len(stored)))
-    rows = fit.valid_draws(*draws) if method == "ensemble" else None
+    rows = None
     tables, lines = [], []
     for name in names:
         stage(f"Predicting ({name})")
@@ -76,12 +77,24 @@ def forecast(
             model = fit.kinetic_model(name, for_engine=True)
             parts = [prediction.condition], model.document, model.symbols
             prediction.record_engine = RoadRunnerEngine(fit.laws, *parts)
+        if method == "ensemble" and rows is None:
+            _probe(fit, prediction, c, draws)
+            rows = fit.valid_draws(*draws)
         table = _table(fit, prediction, c, rows, draws)
         tables.append(table)
         lines.append(_account(name, table, rows))
     table = pd.concat(tables, ignore_index=True)
     table.attrs["summary"] = "\n".join(lines + _left_out(fit, data))
     return table
+
+
+def _probe(fit: Fit, prediction: Prediction, c: int, draws: Draws) -> None:
+    """Draws of a large model take minutes, so a few show first whether any will serve."""
+    large = fit.posterior.draws is None and len(prediction.condition.edges) > _LARGE
+    if large and prediction.changes and prediction.settled(prediction.reference) is None:
+        few = fit.valid_draws(*draws._replace(number=min(draws.number, _PROBES)))
+        if all(prediction.settled(z) is None for z in fit.laws.one_condition(few, c)):
+            raise no_steady_state(f"the central model, like each of the first {len(few)} draws,")
 
 
 def _with_conditions(fit: Fit, data: Sequence[Table], only: str | None) -> tuple[Fit, list[str]]:

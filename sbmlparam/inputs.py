@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from .data.joint import Joint
 from .data.match import observe
 from .data.observations import Observations, from_csv
@@ -134,6 +136,7 @@ def read_inputs(
     replace_laws: bool = False,
     joint: Sequence[Joint] = (),
     strict: bool = True,
+    regulation: pd.DataFrame | None = None,
 ) -> Inputs:
     """A file that we wrote is taken back to its input, and brings its settings and data along."""
     stage("Reading the model and the data")
@@ -156,6 +159,8 @@ def read_inputs(
         apply_maud(network, source.maud)
         only = train_only(source.maud, only)
     earlier = from_csv(record.data) if record and record.data and not fresh else None
+    if regulation is not None:
+        earlier = pd.concat([earlier, regulation], ignore_index=True)
     observations = observe(tables, network, settings, only, earlier, strict)
     apply_prior_limits(observations, settings)
     assign_errors(observations)

@@ -25,7 +25,7 @@ from .posterior.ensemble import checkpoints_of, draw_ensemble, forget
 from .posterior.laplace import Laplace, laplace
 from .posterior.posterior import Posterior, interval_of, summarise_draws
 from .posterior.problem import Earlier, Problem
-from .posterior.readout import compare, constants_under, posterior_of
+from .posterior.readout import compare, posterior_of, prior_of
 from .posterior.sidecar import pack
 from .progress import stage
 from .result import Fit
@@ -136,7 +136,7 @@ def run(
     names = posterior.facts["conditions"]
     c = names.index(posterior.facts["condition"])
     stage("Computing the uncertainties")
-    posterior.tables["prior"] = constants_under(problem.prior, problem)[["value", "lower", "upper"]]
+    posterior.tables["prior"] = prior_of(problem, posterior)[["value", "lower", "upper"]]
     estimates = posterior.estimates
 
     stage("Writing the rate laws")

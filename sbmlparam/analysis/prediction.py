@@ -91,6 +91,8 @@ class Prediction:
             return None
         if (z[species] > np.maximum(_IMPOSSIBLE, start + 1)).any():
             return None
+        flux = z[laws.fluxes(0)]
+        z[laws.fluxes(0)] = np.where(np.abs(flux) > 1e-15, flux, 0.0)
         # Newton's method also finds the steady state that an oscillation circles.
         slopes = self.engine.slopes(z, 0)[:, species].toarray()
         return None if len(Dynamics(part, slopes, z[species]).growing()) else z

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..data.joint import Joint
-from ..data.observations import by_cause
+from ..data.observations import by_cause, regulation_of
 from ..data.quantities import QUANTITIES
 from ..data.table import Table
 from ..errors import InputError
@@ -105,7 +105,17 @@ def fit(
             raise InputError(f"{extra} is another output of this job; give --sbtab its own name")
     joint = [_mechanism_data(name, saved, path) for name, saved in (mechanisms or {}).items()]
     changes = setting_changes(settings, roles, law)
-    inputs = read_inputs(source, data, changes, several(only_condition), fresh, replace_laws, joint)
+    regulation = None if previous is None else regulation_of(previous.inputs.observations)
+    inputs = read_inputs(
+        source,
+        data,
+        changes,
+        several(only_condition),
+        fresh,
+        replace_laws,
+        joint,
+        regulation=regulation,
+    )
     for measured in joint:
         from ..mechanism.bridge import check_direction
 

@@ -121,9 +121,6 @@ def working() -> Iterator[None]:
         with live as status:
             log.addHandler(handler := _Progress(status))
             try:
-                from ..caches import prepare
-
-                prepare()
                 yield
             finally:
                 log.removeHandler(handler)

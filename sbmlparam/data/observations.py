@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ..errors import listing
-from .quantities import QUANTITIES
+from .quantities import EFFECTORS, QUANTITIES
 from .rows import NUMBERS, TEXT, Fault
 
 
@@ -114,6 +114,16 @@ class Observations:
         # Folders are the user's private matter, and the file will be shared.
         frame["file"] = frame.file.astype(str).str.replace(r"^.*[/\\]", "", regex=True)
         return frame.to_csv(index=False, lineterminator="\n") if cells else ""
+
+
+def regulation_of(observations: Observations) -> pd.DataFrame | None:
+    """The rows that shape rate laws, without the values that a posterior already holds."""
+    rows = [row for row in observations.matched if row.quantity in (*EFFECTORS, "subunits")]
+    if not rows:
+        return None
+    table = from_csv(Observations(matched=rows).to_csv())
+    table.loc[table.quantity != "subunits", list(NUMBERS)] = float("nan")
+    return table.drop_duplicates(list(TEXT))
 
 
 def by_cause(rows: Iterable[Unused]) -> list[str]:

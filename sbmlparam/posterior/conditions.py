@@ -123,8 +123,10 @@ def set_up(
         try:
             flux = _reference(problem, name, settings, energies, bool(lacking))
         except NoFluxError as error:
-            cause = f"the model has no {listing(lacking)}, and without it " if lacking else ""
-            failures.append(f"condition {name}: {cause}{error}")
+            starved = (
+                f"the model has no {listing(lacking)}, and the rest of the medium is not enough"
+            )
+            failures.append(f"condition {name}: {starved if lacking else error}")
             if name in observations.conditions:
                 observations.leave_out_condition(name, failures[-1])
             continue

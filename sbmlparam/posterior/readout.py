@@ -12,9 +12,11 @@ from ..data.uncertainty import is_logarithmic
 from ..kinetics.laws import Laws, Linear, Variable
 from ..steady.engine import Condition
 from .balancing import Gaussian
-from .factor import marginal_variances
+from .factor import Factor, marginal_variances
 from .laplace import Laplace
-from .posterior import LABELS, Posterior, summarise
+from .mode import hessian
+from .objective import Objective
+from .posterior import HIDDEN, LABELS, Posterior, summarise
 from .problem import Problem
 from .terms import TAIL
 
@@ -94,6 +96,25 @@ def constants_under(gaussian: Gaussian, problem: Problem) -> pd.DataFrame:
     variances = marginal_variances(gaussian.precision[support][:, support], readout[:, support])
     table = summarise(labels, centre, np.sqrt(variances))
     return table[table.quantity != "compound_energy"]
+
+
+def prior_of(problem: Problem, posterior: Posterior) -> pd.DataFrame:
+    """What would be believed of the constants without any data, priors on the state included."""
+    if not problem.anchored:
+        return constants_under(problem.prior, problem)
+    labels = posterior.labels
+    own = ((labels.condition == "") & ~labels.quantity.isin(HIDDEN)).to_numpy()
+    priors = problem.rows.without_data()
+    if problem.prior is problem.gaussian and len(priors.rows) == len(problem.rows.rows):
+        return posterior.estimates[posterior.estimates.condition == ""]
+    # One Gauss-Newton step from the fit, on the objective without the data.
+    linear = Objective(problem.prior, priors.terms(), priors.features()).linearise(posterior.state)
+    tangent, loadings = posterior.loadings[: problem.size], posterior.loadings[own]
+    precision = hessian(problem.prior.precision, linear.rows, tangent)
+    precision = precision + 1e-12 * sparse.eye_array(precision.shape[0])
+    step = Factor(precision).solve(tangent.T @ linear.gradient)
+    centre = posterior.readout(posterior.state)[own] - loadings @ step
+    return summarise(labels[own], centre, np.sqrt(marginal_variances(precision, loadings)))
 
 
 def compare(problem: Problem, draws: Floats) -> pd.DataFrame:

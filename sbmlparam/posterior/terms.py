@@ -1,5 +1,6 @@
 """The terms of the objective: residuals that are linear in z and in a few functions of z."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -109,6 +110,11 @@ class Rows:
 
     def matrix(self, rows: list[Row]) -> Sparse:
         return from_rows([row.terms for row in rows], self.size + len(self._features))
+
+    def without_data(self) -> "Rows":
+        priors = copy.copy(self)
+        priors.rows = [row for row in self.rows if not row.sources]
+        return priors
 
     def terms(self) -> Terms:
         """Independent residuals: a group becomes its mean, and the deviations from that mean."""

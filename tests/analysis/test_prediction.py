@@ -128,3 +128,12 @@ def test_raw_draws_have_the_covariance_of_the_sidecar(threonine, tmp_path):
     documents = [libsbml.readSBMLFromFile(str(path)) for path in paths]
     logs = np.log([d.getModel().getParameter("KM_AK_asp").getValue() for d in documents])
     assert logs.var() == pytest.approx(threonine.covariance(["KM_AK_asp"]).iloc[0, 0], rel=0.35)
+
+
+def test_an_earlier_posterior_brings_its_regulators_along(tmp_path):
+    ki = {"quantity": ["ki"], "reaction": ["TSY"], "species": ["hs"], "value": [0.5], "gsd": [1.2]}
+    first = sbmlparam.fit("threonine", pd.DataFrame(ki), tmp_path / "first.xml")
+    kcat = pd.DataFrame({"quantity": ["kcat"], "reaction": ["AK"], "value": [10]})
+    second = sbmlparam.fit("threonine", kcat, tmp_path / "second.xml", prior=first)
+    assert values(second.estimates, "ki").value["KI_TSY_hs"] == pytest.approx(0.5, rel=0.05)
+    assert second.covariance(["KI_TSY_hs"]).iloc[0, 0] == pytest.approx(np.log(1.2) ** 2, rel=0.05)
