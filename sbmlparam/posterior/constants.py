@@ -79,7 +79,7 @@ def constant_priors(
             _add(rows, log_keq, *settings.prior("keq"), tail=2.0)
         known = _value(log_keq, mean) if energies.known[j] else 0.0
         direction = net_sign[j] if net_sign is not None and net_sign[j] else known
-        _add(rows, _turnover(laws, edge, direction < 0), *settings.prior("kcat"))
+        _add(rows, turnover(laws, edge, direction < 0), *settings.prior("kcat"))
 
 
 def constant_data(rows: Rows, laws: Laws, observations: Observations) -> None:
@@ -125,7 +125,7 @@ def _key(row: Observation, laws: Laws) -> tuple[str, int, int, str]:
     return row.quantity, row.reaction, row.one_species, enzyme
 
 
-def _turnover(laws: Laws, edge: Edge, backward: bool) -> Linear:
+def turnover(laws: Laws, edge: Edge, backward: bool) -> Linear:
     quantity = "kcat_reverse" if backward and edge.reversible else "kcat"
     return laws.lookup[quantity, edge.reaction, -1, edge.enzyme][1]
 

@@ -10,6 +10,7 @@ from ..kinetics.kernel import PRODUCT, SUBSTRATE
 from ..kinetics.laws import OFF, Edge, Laws, Linear
 from ..settings import Settings
 from .conditions import Setup, is_anchored
+from .constants import turnover
 from .terms import EFFICACY, MAGNITUDE, Row, Rows
 
 # The concentration, in mM, of what the medium lacks.
@@ -19,11 +20,13 @@ _SHARED = 0.85
 _SOLVENT_SD = {"water": 0.02, "proton": 0.5}
 # ln E rises with ln |flux| at this slope; the enzyme prior is that of this flux in mM/s.
 _ENZYME_SLOPE, _TYPICAL_FLUX = 0.3, 0.005
+# The same for ln kcat.
+_TURNOVER_SLOPE, _TURNOVER = 0.5, (2.4, 2.0)
 _EFFICACY_SD = 1.0
 # No metabolite dissolves much beyond this.
 _CEILING = math.log(500.0)
 # The calibration of a whole proteome against the fluxes, which rests on a cell volume.
-_ACTIVITY_SD = 0.25
+_ACTIVITY_SD = 0.1
 # ln(concentration / KM): enzymes bind what they meet at about the level at which they meet it.
 SATURATION = {"substrate": (0.9, 2.2), "product": (0.5, 2.2), "drain": (3.0, 1.0)}
 # An exchange turns its species over this many times faster than its flux does.
@@ -78,9 +81,8 @@ class StatePriors:
         if laws.activity is not None and self.observations.of(
             "protein", condition=setup.condition.name
         ):
-            self.linear.add(
-                _across_conditions({laws.at(laws.activity, c): 1.0}, 0.0, _ACTIVITY_SD, "activity")
-            )
+            terms = {laws.at(laws.activity, c): 1.0}
+            self.linear.add(Row(terms, 0.0, _ACTIVITY_SD, group="activity", shared_sd=_ACTIVITY_SD))
         self._concentrations(setup, measured, decided)
         if self.anchored:
             self._fluxes(setup)
@@ -177,9 +179,26 @@ class StatePriors:
         reference = math.log(abs(setup.flux[j]))
         mean += _ENZYME_SLOPE * (reference - math.log(_TYPICAL_FLUX)) - reference
         rows.add(_across_conditions({level: 1.0, magnitude: -1.0}, mean, sd, ("level", j)))
+        if "kcat" not in self.settings.priors:
+            self._turnover(setup, edge)
         if edge.reversible and edge.bindings:
             efficacy = rows.feature(EFFICACY, *self._force(setup, edge))
             rows.add(_across_conditions({efficacy: 1.0}, 0.0, _EFFICACY_SD, ("efficacy", j)))
+
+    def _turnover(self, setup: Setup, edge: Edge) -> None:
+        """Enzymes that carry much flux are fast, and a reversible one is usable both ways."""
+        j, flux = edge.reaction, setup.flux[edge.reaction]
+        mean, sd = _TURNOVER
+        mean += _TURNOVER_SLOPE * math.log(abs(flux) / _TYPICAL_FLUX)
+        both = edge.reversible and setup.lower[j] < 0 < setup.upper[j]
+        for backward in (False, True) if both else (flux < 0,):
+            kcat, along = turnover(self.laws, edge, backward), backward == (flux < 0)
+            group = "turnover", j, backward, along
+            row = _across_conditions(
+                dict(kcat.terms), mean - kcat.offset, sd * (1 if along else 1.3), group
+            )
+            row.tail = math.inf if along else 2.0
+            self.rows.add(row)
 
     def _free_level(self, setup: Setup, edge: Edge) -> None:
         laws, j = self.laws, edge.reaction

@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import scipy.linalg  # noqa: F401 (its BLAS must be loaded to be limited)
+from threadpoolctl import threadpool_limits
 
 
 def benchmarks(wanted):
@@ -31,7 +33,7 @@ def line(result):
 
 for title, function in benchmarks(sys.argv[1:]):
     print(title, flush=True)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         try:
             for result in function(Path(folder)):
                 print(line(result), flush=True)

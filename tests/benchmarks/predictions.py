@@ -11,7 +11,10 @@ import roadrunner
 import sbmlparam
 from sbmlparam.analysis.changes import resolve
 from sbmlparam.analysis.prediction import Prediction
+from sbmlparam.inputs import read_inputs
+from sbmlparam.network.sources import open_model
 from sbmlparam.output.prune import pruned
+from sbmlparam.pipeline import Options, estimate
 from sbmlparam.settings import Settings
 from tests.support import ecoli_data
 
@@ -118,14 +121,16 @@ def bench_left_out(folder):
         others = [
             table[table.condition != name] for table in (media, fluxes, metabolites, proteins)
         ]
-        fit = sbmlparam.fit("iJO1366", others + ecoli_data("kcat", "km"), folder / "five.xml")
         own = fluxes[(fluxes.condition == name) & (fluxes.quantity == "flux")]
         exchange = own.reaction.str.startswith("EX_")
         uptake, inner = own[exchange & (own.value < 0)], own[~exchange]
         new = pd.concat(
             [media[media.condition == name], uptake, proteins[proteins.condition == name]]
         )
-        table = sbmlparam.predict(fit, data=new, method="analytic").query("quantity == 'flux'")
+        # The joint fit that `predict --data` makes, without first saving that of the other five.
+        inputs = read_inputs(open_model("iJO1366"), [*others, *ecoli_data("kcat", "km"), new])
+        table = estimate(inputs, Options(), None)[0].estimates
+        table = table[(table.quantity == "flux") & (table.condition == name)]
         predicted = dict(zip(table.reaction.str[2:], table.value / Settings().flux_unit))
         with model:
             for row in media[media.condition == name].itertuples():
