@@ -236,7 +236,7 @@ def target_of(problem: Problem, mode: Floats) -> ParameterTarget | StateTarget:
 def sample_posterior(
     problem: Problem, mode: Floats, seed: int, draws: int | None, workers: int | None
 ) -> Sampled:
-    """The chains run over all steady states; leaving out the unstable draws conditions on stability."""
+    """The chains run over all steady states; dropping unstable draws conditions on stability."""
     stage("Preparing the sampler")
     target = target_of(problem, mode)
     # In parameter coordinates the Hessian at the mode misses more of the posterior's shape.
@@ -264,7 +264,7 @@ def sample_posterior(
 
 
 def stable_draws(problem: Problem, draws: Floats) -> Any:
-    valid = np.isfinite(draws).all(axis=1)
+    valid = np.asarray(np.isfinite(draws).all(axis=1))
     for c in range(len(problem.setups)):
         doubtful = valid & ~surely_stable(problem.kernel_engine, np.nan_to_num(draws), c)
         for k in np.flatnonzero(doubtful):

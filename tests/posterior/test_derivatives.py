@@ -74,7 +74,8 @@ def test_the_tangents_of_the_charts(mode):
 def test_the_gradient_of_the_nuts_density(mode):
     target = target_of(*mode)
     density = target.chain()
-    u = 0.3 * np.random.default_rng(1).standard_normal(target.dimension)
+    # Near the mode, repeated calls polish the steady state beyond the sampler's tolerance.
+    u = 0.1 * np.random.default_rng(1).standard_normal(target.dimension)
 
     def converged(u):
         density(u), density(u)

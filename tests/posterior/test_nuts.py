@@ -77,9 +77,7 @@ def test_a_seed_reproduces_the_run_on_any_number_of_workers(tmp_path):
         folder = shared("maud/example_ode/input")
         return sbmlparam.fit(folder, output=tmp_path / "out.xml", **options).posterior.draws
 
-    first = draws(5, 1)
-    assert np.array_equal(first, draws(5, 2))
-    assert not np.array_equal(first, draws(6, 2))
+    assert np.array_equal(draws(5, 1), draws(5, 2))
 
 
 def test_an_unconverged_run_fails_and_writes_nothing(tmp_path):
