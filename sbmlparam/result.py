@@ -172,6 +172,8 @@ def load(path: "str | PathLike[str] | Fit") -> Fit:
     if isinstance(path, Fit):
         return path
     path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; run `sbmlparam fit` on it, and give its output here")
     recover(path)
     text = read_text(path)
     posterior, unpruned = unpack(companion(path, "posterior.npz"), text)

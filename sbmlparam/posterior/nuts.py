@@ -241,9 +241,9 @@ def sample_posterior(
     target = target_of(problem, mode)
     # In parameter coordinates the Hessian at the mode misses more of the posterior's shape.
     curved = not problem.anchored
-    usual = 2000 if curved else 1000
+    usual, accept = (2000, 0.94) if curved else (1000, 0.9)
     chains = sample(
-        target, seed, draws, usual, accept=0.9, workers=workers, low_rank=curved, walled=curved
+        target, seed, draws, usual, accept=accept, workers=workers, low_rank=curved, walled=curved
     )
     stage("Checking that every draw is steady and stable")
     z = np.stack([target.states(positions) for positions in chains.positions])

@@ -1,6 +1,7 @@
 """A first steady state: from fluxes, to energies and concentrations that drive them, to levels."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -19,13 +20,32 @@ from .terms import TOTAL, Features, Terms
 
 # The driving force, in RT, that every running reaction is asked for at first.
 _MARGIN = 0.5
+_DRAWS = 200
 
 
 def first_state(problem: Problem) -> Floats:
+    """From the mean of step 1 or, if that has no steady state, from one of its draws."""
     stage("Finding a first steady state")
-    z = problem.gaussian.mean.copy()
+    try:
+        return _state_from(problem, problem.gaussian.mean.copy())
+    except JobError:
+        measured = any(row.sources for row in problem.rows.rows)
+        as_given = problem.laws.network.keeps_laws and not measured
+        if problem.anchored or as_given or not problem.parameters.any():
+            raise
+        rng, own = np.random.default_rng(0), problem.parameters
+        for _ in range(_DRAWS // 5 if problem.record_engine else _DRAWS):
+            z = np.where(own, problem.gaussian.draw(rng), problem.gaussian.mean)
+            with suppress(JobError):
+                return _state_from(problem, z, drawn=True)
+        raise
+
+
+def _state_from(problem: Problem, z: Floats, drawn: bool = False) -> Floats:
     if problem.laws.network.keeps_laws:
         return settled(problem, _at_measured_levels(problem, z), follow=True)
+    if drawn:
+        return settled(problem, z)
     z = _driven(problem, z)
     for setup in problem.setups:
         z[problem.laws.fluxes(setup.condition.index)] = setup.flux
@@ -56,9 +76,10 @@ def settled(problem: Problem, z: Floats, follow: bool = False) -> Floats:
             )
             causes = [f"{rising} piled up"] * bool(rising) + [f"{falling} ran out"] * bool(falling)
             where = "" if condition.name == DEFAULT_CONDITION else f" in {condition.name}"
+            option = "--role ID=fixed" if network.maud is None else "balanced = false"
             raise JobError(
                 f"the model has no steady state{where}: {' and '.join(causes) or 'it kept moving'}. "
-                "Hold the species that the surroundings supply or remove with --role ID=fixed."
+                f"Hold the species that the surroundings supply or remove with {option}."
             )
     return z
 

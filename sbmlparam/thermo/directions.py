@@ -86,7 +86,8 @@ def downhill_fluxes(problem: FluxProblem, energies: Energies) -> Directed:
             break
         suspects |= uphill
         gentler = parsimonious(problem, np.sign(flux) * uphill, _GIVE)
-        avoidable = uphill & (gentler * flux <= 0)
+        # Parsimony spends the tolerance of the programme on the shorter, uphill route.
+        avoidable = uphill & (gentler * np.sign(flux) <= np.minimum(1e-6, 0.01 * np.abs(flux)))
         trial = problem.closing(avoidable & (flux > 0), avoidable & (flux < 0))
         rerouted = parsimonious(trial) if avoidable.any() else flux
         needed |= uphill & ~avoidable

@@ -54,6 +54,8 @@ class Compound:
         ion = _MG_ENTHALPY + (_MG_ENERGY - _MG_ENTHALPY) * temperature / 298.15
         screening = slope * root / (1 + 1.6 * root) * (charge**2 - protons - 4 * magnesium)
         binding = math.log(10) * (protons * milieu.ph + magnesium * _PMG)
+        # The stored energies are over RT at 298.15 K.
+        energy = energy * 298.15 / temperature
         energy = energy + binding - (magnesium * ion + screening) / thermal
         return -thermal * float(np.logaddexp.reduce(-energy))
 

@@ -205,3 +205,14 @@ def test_an_experiment_that_is_only_tested_is_predicted(tmp_path):
         v = mauds.fluxes_of_everything(values, name, c)
         assert state(fit, "flux", name) == approx(v, rel=1e-6, abs=1e-12)
         assert c["X"] + c["Y"] == close(values["conc_moiety_pool", "xy", name])
+
+
+def test_a_start_is_found_although_no_enzyme_level_can_move(tmp_path):
+    content = mauds.example("methionine")
+    table = reference("methionine", "parameters", "prior_median")
+    table = table[table.parameter == "conc_enzyme"]
+    keys = zip(table.parameter, table.id, table.experiment)
+    content["priors"] |= mauds.priors(dict(zip(keys, table.value)))
+    fit = sbmlparam.fit(mauds.write(tmp_path / "input", content), output=tmp_path / "out.xml")
+    assert fit.posterior.facts["converged"]
+    assert (fit.compared.score**2).mean() < 4

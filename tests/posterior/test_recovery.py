@@ -60,7 +60,7 @@ def test_parameters_of_kept_laws_are_recovered(tmp_path):
     for name in held:
         model.getSpecies(name).setBoundaryCondition(True)
     simulator, rows = models.runner(models.save(document, tmp_path / "truth.xml")), []
-    for condition, change in {"a": {}, "b": {"thr": 0.5}, "c": {"asp": 0.2}}.items():
+    for condition, change in {"a": {}, "b": {"thr": 0.1}, "c": {"asp": 0.2}}.items():
         for name, value in (held | change).items():
             simulator[f"[{name}]"] = value
         simulator.simulate(0, 1e5, 3)

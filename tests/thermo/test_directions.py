@@ -58,7 +58,6 @@ def phosphorylating(detour):
     return model
 
 
-@pytest.mark.xfail(reason="a trace of flux counts as a need for the step")
 def test_an_uphill_step_is_bypassed_and_reported(tmp_path):
     fit = sbmlparam.convert(phosphorylating(detour=True), tmp_path / "out.xml")
     assert (fluxes(fit)["UPHILL"], fluxes(fit)["PPS"]) == approx((0, 10), rel=0.05)

@@ -48,10 +48,7 @@ def kilojoules(energy):
     return energy.value.m_as("kJ/mol")
 
 
-WARM = pytest.param(310.15, marks=pytest.mark.xfail(reason="microspecies stay at 298.15 K"))
-
-
-@pytest.mark.parametrize("temperature", [298.15, WARM])
+@pytest.mark.parametrize("temperature", [298.15, 310.15])
 def test_formation_energies_and_their_covariance(peer, temperature):
     api, theirs = peer
     milieu = {"c": {"ph": 6.8, "ionic_strength": 0.1}}
