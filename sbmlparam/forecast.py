@@ -163,7 +163,7 @@ def _account(name: str, table: pd.DataFrame, rows: Floats | None) -> str:
         share = table.no_steady_state.iloc[0]
         text = (
             f"{where}{round(share * len(rows))} of {len(rows)} draws ({share:.0%}) have no stable "
-            f"steady state here; the intervals are those of the other {round((1 - share) * len(rows))}."
+            f"steady state here; the intervals are those of the others."
         )
     for row in table[table.quantity == "growth_rate"].itertuples():
         before = f", from {row.before:.3g}" if not np.isclose(row.before, row.value) else ""

@@ -1,9 +1,13 @@
 """Written files in libRoadRunner, Tellurium and COPASI, without any code of ours between."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from pytest import approx
 
+import sbmlparam
 from tests import models
 
 # 1 mmol/gDW/h in mM/s, at 2.3 mL/gDW.
@@ -106,3 +110,13 @@ def test_blocking_respiration_stops_oxidative_atp_synthesis(name, request):
     simulator.simulate(0, 3600, 11)
     assert before > 0
     assert simulator["R_ATPS4r"] < 0.02 * before
+
+
+def test_jobs_work_in_a_process_that_has_imported_tellurium(threonine):
+    code = (
+        "import sys, libsbml, tellurium, libsedml, sbmlparam\n"
+        "print(sbmlparam.control(sys.argv[1], draws=0).value.abs().sum())"
+    )
+    done = subprocess.run([sys.executable, "-c", code, threonine.path], capture_output=True)
+    expected = sbmlparam.control(threonine.path, draws=0).value.abs().sum()
+    assert float(done.stdout) == pytest.approx(expected), done.stderr

@@ -22,7 +22,7 @@ class Tested(NamedTuple):
 
 
 def predict_tests(laws: Laws, constants: Floats, rng: np.random.Generator) -> Tested | None:
-    """As in Maud: constants from the posterior, and an experiment's own parameters from its prior."""
+    """As in Maud: constants from the posterior, an experiment's own parameters from its prior."""
     tests = experiments(laws, "is_test")
     if not tests:
         return None

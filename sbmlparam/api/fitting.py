@@ -17,6 +17,7 @@ from ..output.files import check_outputs, companion, write_files
 from ..output.sbtab import to_sbtab
 from ..output.tables import to_format
 from ..pipeline import Options, run
+from ..posterior.constants import one_substrate
 from ..posterior.sidecar import unpack
 from ..posterior.step_one import balance_constants
 from ..progress import log
@@ -119,6 +120,7 @@ def fit(
     for measured in joint:
         from ..mechanism.bridge import check_direction
 
+        one_substrate(inputs.laws, measured)
         check_direction(measured, inputs.laws, inputs.energies, inputs.settings.temperature)
     earlier = None if previous is None else previous.posterior.as_prior()
     if inputs.inherits and earlier is None and source.path is not None:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..network.model import Enzyme, Network, Reaction
 from ..network.names import plain_id
@@ -66,7 +66,7 @@ class _Builder:
         self.laws = laws = Laws(network, gas_constant, surroundings.temperature)
         # Energies refer to 1 M, and concentrations are in mM.
         self.standard = 0.0 if self.maud else math.log(1000)
-        self.taken = {*taken, *(item.id for item in (*network.species, *network.reactions))}
+        self.taken = {*taken, *(s.id for s in network.species), *(r.id for r in network.reactions)}
         self.shared: dict[tuple[object, ...], int] = {}
         laws.solvent_levels = dict(surroundings.solvent_levels)
         for i, species in enumerate(network.species):
@@ -115,13 +115,11 @@ class _Builder:
         """A variable that every edge with the same names shares."""
         key = (prefix, *names)
         if key not in self.shared:
-            variable = Variable(**vars(template) | {"id": self.new_id(prefix, *names)})
+            variable = replace(template, id=self.new_id(prefix, *names))
             self.shared[key] = self.state(variable) if state else self.constant(variable)
         elif not state:
             first = self.laws.constants[self.shared[key]]
-            self.register(
-                Variable(**vars(template) | {"id": first.id}), Linear({self.shared[key]: 1.0})
-            )
+            self.register(replace(template, id=first.id), Linear({self.shared[key]: 1.0}))
         return self.shared[key]
 
     def formation_energy(self, i: int) -> None:

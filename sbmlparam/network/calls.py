@@ -16,6 +16,11 @@ COBRA_PARAMETERS = (
 )
 
 
+def kind_of(node: libsbml.ASTNode) -> int:
+    """Once Tellurium is imported, nodes come wrapped by libSEDML, whose `getType` is no number."""
+    return libsbml.ASTNode.getType(node)
+
+
 def check(element: libsbml.SBase, *codes: int) -> None:
     """`codes` are what libSBML returned when asked to change the element."""
     if code := next(filter(None, codes), None):
@@ -48,7 +53,7 @@ def nodes_in(node: libsbml.ASTNode | None) -> Iterator[libsbml.ASTNode]:
 
 def symbols_in(node: libsbml.ASTNode | None) -> Iterator[str]:
     """Every id that a formula refers to."""
-    return (n.getName() for n in nodes_in(node) if n.getType() == libsbml.AST_NAME)
+    return (n.getName() for n in nodes_in(node) if kind_of(n) == libsbml.AST_NAME)
 
 
 def local_parameters(law: libsbml.KineticLaw) -> libsbml.ListOf:

@@ -5,7 +5,7 @@ import math
 import libsbml
 
 from ..errors import InputError, listing
-from .calls import items, nodes_in
+from .calls import items, kind_of, nodes_in
 
 _OTHER_PACKAGES = ("qual", "multi", "spatial", "arrays", "dyn")
 _CLOCKS = {libsbml.AST_NAME_TIME: "the time", libsbml.AST_FUNCTION_DELAY: "a delay"}
@@ -84,7 +84,7 @@ def law_inputs(
     while pending:
         holder = pending.pop()
         for node in nodes_in(holder.getMath()):
-            kind, name = node.getType(), node.getName()
+            kind, name = kind_of(node), node.getName()
             if kind in _CLOCKS:
                 raise refuse(f"has a rate that depends on {_CLOCKS[kind]}")
             if kind not in (libsbml.AST_NAME, libsbml.AST_FUNCTION):

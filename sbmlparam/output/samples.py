@@ -90,7 +90,7 @@ def _kinetics(problem: Problem, draws: Floats, chained: Any) -> dict[str, xr.Dat
             (a, b, condition.name) for a, t in zip(reactions, targets) if t for b in reactions
         ]
     values = np.concatenate(factors, axis=1)
-    names = ("saturation", *FACTORS[1:])
+    kinds = ("saturation", *FACTORS[1:])
     table = pd.DataFrame(pairs, columns=["flux", "reaction", "condition"])
     coefficients = variable(
         "flux_control",
@@ -99,7 +99,7 @@ def _kinetics(problem: Problem, draws: Floats, chained: Any) -> dict[str, xr.Dat
     )
     return {
         "rate_factors": xr.merge(
-            variable(name, chained(values[..., k]), edge=edges) for k, name in enumerate(names)
+            variable(name, chained(values[..., k]), edge=edges) for k, name in enumerate(kinds)
         ),
         "control": coefficients.assign_coords({k: ("pair", table[k].to_numpy()) for k in table}),
     }

@@ -17,7 +17,7 @@ from ..progress import stage
 from ..settings import Settings
 from ..steady.engine import Condition
 from ..steady.part import Part
-from ..thermo.directions import at_equilibrium, downhill_fluxes, without_loops
+from ..thermo.directions import at_equilibrium, reference_fluxes, without_loops
 from ..thermo.energies import Energies
 
 # Networks without an objective are fitted in parameter coordinates up to this many reactions.
@@ -143,7 +143,7 @@ def _reference(
     network = problem.network
     if not network.has_objective:
         return free_flow(problem, 0.01 / settings.flux_unit) * settings.flux_unit
-    directed = downhill_fluxes(problem, energies)
+    directed = reference_fluxes(problem, energies)
     if starved and not any(r.objective and v for r, v in zip(network.reactions, directed.flux)):
         raise NoFluxError("it cannot grow")
     where = "" if name == DEFAULT_CONDITION else f" in {name}"

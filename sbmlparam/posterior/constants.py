@@ -93,8 +93,8 @@ def constant_data(rows: Rows, laws: Laws, observations: Observations) -> None:
             _add(rows, found[1], fitted_value(row), row.error, TAIL).sources.append(row)
 
 
-def joint_data(rows: Rows, laws: Laws, joint: Joint) -> None:
-    """Correlated measurements, as independent combinations of them."""
+def one_substrate(laws: Laws, joint: Joint) -> tuple[int, dict[int, float]]:
+    """The reaction that a mechanism is given for, and its two reactants."""
     network = laws.network
     j = Names.of_reactions(network).require(joint.reaction, joint.file)
     reaction = network.reactions[j]
@@ -104,6 +104,13 @@ def joint_data(rows: Rows, laws: Laws, joint: Joint) -> None:
             f"{joint.file}: a mechanism fits a reversible enzyme with one substrate and one "
             f"product and a law of ours, which {joint.reaction} is not"
         )
+    return j, members
+
+
+def joint_data(rows: Rows, laws: Laws, joint: Joint) -> None:
+    """Correlated measurements, as independent combinations of them."""
+    j, members = one_substrate(laws, joint)
+    reaction = laws.network.reactions[j]
     sides = {"": -1} | {"product" if n > 0 else "substrate": i for i, n in members.items()}
     measured = [
         laws.lookup[name, j, sides[side], "" if name == "keq" else reaction.enzymes[0].id][1]

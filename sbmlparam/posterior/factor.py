@@ -14,9 +14,7 @@ from ..kinetics.kernel import compiled
 class Factor:
     """P (I + L) D (I + L)ᵀ Pᵀ of a symmetric positive definite matrix."""
 
-    def __init__(
-        self, matrix: Sparse | Floats, like: "Factor | None" = None, ridge: float = 0.0
-    ) -> None:
+    def __init__(self, matrix: Any, like: "Factor | None" = None, ridge: float = 0.0) -> None:
         """`like` is an earlier factor that is no longer needed, whose ordering may still serve."""
         self.size = matrix.shape[0]
         # Rows and columns of a symmetric matrix are the same, so either compressed form serves.
@@ -24,7 +22,7 @@ class Factor:
             matrix = sparse.csc_array(matrix)
         values, rows, start = _upper_triangle(
             ints(matrix.indptr), matrix.indices.astype(np.int32), matrix.data, ridge
-        )  # type: ignore[union-attr]
+        )
         self._upper = upper = sparse.csc_matrix((values, rows, start), shape=matrix.shape)
         if not self.size:
             return

@@ -132,7 +132,7 @@ def summarise(
 
 
 def interval_of(draws: Floats) -> Floats:
-    """The order statistics between which a new draw falls 95% of the time, however few there are."""
+    """The order statistics between which a new draw falls 95% of the time."""
     return np.quantile(draws, [0.025, 0.975], axis=0, method="weibull")
 
 

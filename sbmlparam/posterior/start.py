@@ -78,7 +78,8 @@ def settled(problem: Problem, z: Floats, follow: bool = False) -> Floats:
             where = "" if condition.name == DEFAULT_CONDITION else f" in {condition.name}"
             option = "--role ID=fixed" if network.maud is None else "balanced = false"
             raise JobError(
-                f"the model has no steady state{where}: {' and '.join(causes) or 'it kept moving'}. "
+                f"the model has no steady state{where}: "
+                f"{' and '.join(causes) or 'it kept moving'}. "
                 f"Hold the species that the surroundings supply or remove with {option}."
             )
     return z

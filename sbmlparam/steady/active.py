@@ -7,7 +7,7 @@ from collections.abc import Collection
 import libsbml
 
 from ..errors import JobError, listing
-from ..network.calls import symbols_in
+from ..network.calls import kind_of, symbols_in
 from ..network.model import Network
 from ..network.record import law_parameters
 from .part import Part
@@ -54,7 +54,7 @@ def running_reactions(
 
 def _factors(node: libsbml.ASTNode, zeros: set[str]) -> set[str]:
     """The symbols among `zeros` that make a formula vanish; none if it does not."""
-    kind = node.getType()
+    kind = kind_of(node)
     children = map(node.getChild, range(node.getNumChildren()))
     if kind == libsbml.AST_NAME:
         return {node.getName()} & zeros

@@ -2,6 +2,8 @@
 
 import libsbml
 
+from ..network.calls import kind_of
+
 # A concentration at this share of its KM is far less than one molecule in a cell.
 _TRACE_RATIO = 1e-9
 # Other bases have units that we do not know.
@@ -28,12 +30,12 @@ def _softened(root: libsbml.ASTNode, law: libsbml.KineticLaw) -> libsbml.ASTNode
         parent = pending.pop()
         for k in range(parent.getNumChildren()):
             node = parent.getChild(k)
-            if node.getType() not in _POWERS:
+            if kind_of(node) not in _POWERS:
                 pending.append(node)
                 continue
             base, n = node.getChild(0), _value(node.getChild(1), law)
-            if n > 0 and n % 1 and base.getType() != libsbml.AST_PLUS:
-                trace = _TRACE_RATIO if base.getType() == libsbml.AST_DIVIDE else _TRACE
+            if n > 0 and n % 1 and kind_of(base) != libsbml.AST_PLUS:
+                trace = _TRACE_RATIO if kind_of(base) == libsbml.AST_DIVIDE else _TRACE
                 soft = libsbml.parseL3Formula(f"y * (y * y + {trace**2:g})^({(n - 1) / 2!r})")
                 soft.replaceArgument("y", base)
                 parent.replaceChild(k, soft)

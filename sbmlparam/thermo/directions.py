@@ -1,7 +1,8 @@
 """Keep flux distributions out of loops and away from uphill reactions."""
 
 import math
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -71,6 +72,25 @@ def at_equilibrium(network: Network, running: Ints, balances: Floats) -> Mask:
     matrix = network.stoichiometry[:, running[inner]].toarray()
     flux[inner] = np.linalg.lstsq(matrix * conductance, matrix @ flux[inner])[0]
     return inner & (np.abs(flux) <= 1e-10 * size)
+
+
+def reference_fluxes(problem: FluxProblem, energies: Energies) -> Directed:
+    """The optimum's own routes if they fit the data, since new ones would only fit the noise."""
+    if count := len(problem.value):
+        blind = replace(problem, measured=problem.measured[:0], value=np.zeros(0), sd=np.zeros(0))
+        with suppress(NoFluxError):
+            if _fit_on(problem, parsimonious(blind), count) is not None:
+                usual = downhill_fluxes(blind, energies)
+                if (flux := _fit_on(problem, usual.flux, count)) is not None:
+                    return replace(usual, flux=flux)
+    return downhill_fluxes(problem, energies)
+
+
+def _fit_on(problem: FluxProblem, routes: Floats, count: int) -> Floats | None:
+    flux = parsimonious(problem.closing(routes <= 0, routes >= 0))
+    misfit = np.abs(problem.measured @ flux - problem.value) / problem.sd
+    # Noise alone gives a mean of 0.8, with a standard deviation of 0.6 / √count.
+    return flux if misfit.mean() <= 0.8 + 1.2 / count**0.5 and misfit.max() <= 3.5 else None
 
 
 def downhill_fluxes(problem: FluxProblem, energies: Energies) -> Directed:
