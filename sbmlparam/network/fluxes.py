@@ -33,6 +33,19 @@ class FluxProblem:
     # What a unit of each reaction's flux counts for in the total that parsimony minimises.
     price: Floats | float = 1.0
 
+    def loosened(self, factor: float) -> "FluxProblem":
+        """Bounds keep their signs, but reach further by a factor, and up to a measured value."""
+        lower = self.lower * np.where(self.lower < 0, factor, 1 / factor)
+        upper = self.upper * np.where(self.upper > 0, factor, 1 / factor)
+        rows = sparse.csr_array(self.measured)
+        for k in np.flatnonzero(np.diff(rows.indptr) == 1):
+            j, value = rows.indices[rows.indptr[k]], self.value[k] / rows.data[rows.indptr[k]]
+            if value * lower[j] > 0:
+                lower[j] = min(lower[j], value)
+            if value * upper[j] > 0:
+                upper[j] = max(upper[j], value)
+        return replace(self, lower=lower, upper=upper)
+
     def closing(self, forward: Mask, backward: Mask) -> "FluxProblem":
         """The same problem with some directions forbidden."""
         upper = np.where(forward, np.minimum(self.upper, np.maximum(self.lower, 0)), self.upper)

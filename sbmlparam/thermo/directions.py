@@ -25,6 +25,8 @@ _RANGES = {
 # The share of the objective, or of the fit to the data, that avoiding uphill steps may cost.
 _GIVE = 0.02
 _ROUNDS = 12
+# Bounds give way to measured fluxes by the first of these factors that is enough.
+_LOOSENINGS = (1.0, 1.25, 1.6, 2.5, 5.0)
 
 
 @dataclass
@@ -76,21 +78,23 @@ def at_equilibrium(network: Network, running: Ints, balances: Floats) -> Mask:
 
 def reference_fluxes(problem: FluxProblem, energies: Energies) -> Directed:
     """The optimum's own routes if they fit the data, since new ones would only fit the noise."""
-    if count := len(problem.value):
-        blind = replace(problem, measured=problem.measured[:0], value=np.zeros(0), sd=np.zeros(0))
-        with suppress(NoFluxError):
-            if _fit_on(problem, parsimonious(blind), count) is not None:
-                usual = downhill_fluxes(blind, energies)
-                if (flux := _fit_on(problem, usual.flux, count)) is not None:
+    if not len(problem.value):
+        return downhill_fluxes(problem, energies)
+    blind = replace(problem, measured=problem.measured[:0], value=np.zeros(0), sd=np.zeros(0))
+    with suppress(NoFluxError):
+        if _fit_on(problem.loosened(_LOOSENINGS[-1]), parsimonious(blind)) is not None:
+            usual = downhill_fluxes(blind, energies)
+            for factor in _LOOSENINGS:
+                if (flux := _fit_on(problem.loosened(factor), usual.flux)) is not None:
                     return replace(usual, flux=flux)
-    return downhill_fluxes(problem, energies)
+    return downhill_fluxes(problem.loosened(1.0), energies)
 
 
-def _fit_on(problem: FluxProblem, routes: Floats, count: int) -> Floats | None:
+def _fit_on(problem: FluxProblem, routes: Floats) -> Floats | None:
     flux = parsimonious(problem.closing(routes <= 0, routes >= 0))
     misfit = np.abs(problem.measured @ flux - problem.value) / problem.sd
-    # Noise alone gives a mean of 0.8, with a standard deviation of 0.6 / √count.
-    return flux if misfit.mean() <= 0.8 + 1.2 / count**0.5 and misfit.max() <= 3.5 else None
+    # Noise alone gives a mean of 0.8, with a standard deviation of 0.6 / √n.
+    return flux if misfit.mean() <= 0.8 + 1.2 / len(misfit) ** 0.5 and misfit.max() <= 3.5 else None
 
 
 def downhill_fluxes(problem: FluxProblem, energies: Energies) -> Directed:

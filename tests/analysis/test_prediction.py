@@ -137,3 +137,13 @@ def test_an_earlier_posterior_brings_its_regulators_along(tmp_path):
     second = sbmlparam.fit("threonine", kcat, tmp_path / "second.xml", prior=first)
     assert values(second.estimates, "ki").value["KI_TSY_hs"] == pytest.approx(0.5, rel=0.05)
     assert second.covariance(["KI_TSY_hs"]).iloc[0, 0] == pytest.approx(np.log(1.2) ** 2, rel=0.05)
+
+
+@pytest.mark.parametrize("reaction", ["EX_glc__D_e", "GAPD"])
+def test_a_measured_flux_outranks_the_size_of_a_bound(core, tmp_path, reaction):
+    usual = values(core.estimates, "flux").value
+    row = {"quantity": "flux", "reaction": reaction, "value": 1.5 * usual[f"R_{reaction}"]}
+    data = pd.DataFrame([row | {"sd": 0.05, "unit": "mM/s"}])
+    flux = values(sbmlparam.fit("textbook", data, tmp_path / "fast.xml").estimates, "flux").value
+    assert flux[f"R_{reaction}"] == pytest.approx(row["value"], rel=0.03)
+    assert (flux != 0).equals(usual != 0)
