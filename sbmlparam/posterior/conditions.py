@@ -147,7 +147,9 @@ def _reference(
     if starved and not any(r.objective and v for r, v in zip(network.reactions, directed.flux)):
         raise NoFluxError("it cannot grow")
     where = "" if name == DEFAULT_CONDITION else f" in {name}"
+    beyond = (directed.flux < problem.lower - 1e-6) | (directed.flux > problem.upper + 1e-6)
     for reactions, verdict in (
+        (np.flatnonzero(beyond).tolist(), "allowed, as the data ask, beyond the bounds of"),
         (directed.changed, "rerouted to avoid loops or uphill steps through"),
         (directed.uphill, "kept, for want of another route, against the estimated energies of"),
     ):

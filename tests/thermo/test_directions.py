@@ -25,7 +25,8 @@ def fluxes(fit):
 
 
 def test_measurements_cannot_make_a_loop_run(tmp_path):
-    data = table(("flux", "AB", None, "a", 14 * FLUX_UNIT, 1.05))
+    uptake = "flux", "EX_s_e", None, "a", -10 * FLUX_UNIT, 1.02
+    data = table(("flux", "AB", None, "a", 14 * FLUX_UNIT, 1.05), uptake)
     fit = sbmlparam.fit(models.cobra_model(LOOP), data, tmp_path / "out.xml")
     v = fluxes(fit)
     assert v["AB"] > 9 and v["BC"] <= 0 and v["CA"] <= 0
