@@ -1,6 +1,7 @@
 """The stages of `convert` and `fit`, from matched inputs to written files."""
 
 import gzip
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -155,17 +156,18 @@ def run(
         text = libsbml.writeSBMLToString(pruned(model.document, model.record, keep))
 
     stage("Writing the report and the files")
-    content = text.encode()
+    with ThreadPoolExecutor(1) as background:
+        # Compression needs no interpreter, so it runs beside the rest.
+        sidecar = background.submit(pack, posterior, text, whole if options.prune else "")
+        content, table, report = text.encode(), to_csv(estimates), render(posterior).encode()
     if inputs.source.is_sbml and inputs.source.path == output:
         inputs.source.check_unchanged()
     write_files(
         {
             output: gzip.compress(content, 6, mtime=0) if output.suffix == ".gz" else content,
-            companion(output, "posterior.npz"): pack(
-                posterior, text, whole if options.prune else ""
-            ),
-            companion(output, "estimates.csv"): to_csv(estimates),
-            companion(output, "report.html"): render(posterior).encode(),
+            companion(output, "posterior.npz"): sidecar.result(),
+            companion(output, "estimates.csv"): table,
+            companion(output, "report.html"): report,
             companion(output, "draws.nc"): draws,
         }
         | ({sbtab: to_sbtab(estimates, inputs.network, inputs.settings)} if sbtab else {})

@@ -1,7 +1,9 @@
 """What all commands share: the application, progress, and how failures end."""
 
 import _thread
+import atexit
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -152,6 +154,9 @@ def main() -> None:
     sys.unraisablehook = unraisable
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Jobs build many objects that all stay alive, and looking for garbage among them is wasted.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sbmlparam")
     except BaseException as error:

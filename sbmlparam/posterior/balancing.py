@@ -55,7 +55,7 @@ def balance(prior: Gaussian, terms: Terms, free: Mask) -> Gaussian:
         factor = Factor(precision, factor)
         step = -factor.solve(matrix.T @ (used * offset))
         loss(offset + matrix @ step, terms.tail, terms.below, attempt < 2, weight)
-        if np.abs(np.log(weight / used)).max(initial=0) < 0.1 * attempt + 1e-9:
+        if np.abs(np.log(weight / used)).max(initial=0) < 0.25 * attempt + 1e-9:
             break
     scatter = selection(index, len(prior.mean))
     return Gaussian(prior.mean + scatter @ step, sparse.csr_array(scatter @ precision @ scatter.T))
