@@ -31,6 +31,10 @@ PRIORS = {
     "enzyme": (-7.9, 2.1),
     "transfer_constant": (0.0, 2.0),
     "drain_km": (-4.6, 1.0),
+    # Concentration over KM: enzymes bind what they meet at about the level at which they meet it.
+    "substrate_saturation": (0.9, 2.2),
+    "product_saturation": (0.5, 2.2),
+    "drain_saturation": (3.0, 1.0),
     "flux": (0.0, 0.3),
     "parameter": (0.0, 0.7),
 }

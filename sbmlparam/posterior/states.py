@@ -27,8 +27,6 @@ _EFFICACY_SD = 1.0
 _CEILING = math.log(500.0)
 # The calibration of a whole proteome against the fluxes, which rests on a cell volume.
 _ACTIVITY_SD = 0.1
-# ln(concentration / KM): enzymes bind what they meet at about the level at which they meet it.
-SATURATION = {"substrate": (0.9, 2.2), "product": (0.5, 2.2), "drain": (3.0, 1.0)}
 # An exchange turns its species over this many times faster than its flux does.
 EXCHANGE_SPEED = 50.0
 
@@ -165,9 +163,8 @@ class StatePriors:
         for binding in edge.bindings:
             if binding.kind in (SUBSTRATE, PRODUCT) or edge.law == "drain":
                 consumed = edge.law == "drain" or (binding.kind == SUBSTRATE) == (setup.flux[j] > 0)
-                prior = SATURATION[
-                    "drain" if edge.law == "drain" else "substrate" if consumed else "product"
-                ]
+                side = "drain" if edge.law == "drain" else "substrate" if consumed else "product"
+                prior = self.settings.prior(f"{side}_saturation")
                 terms = {laws.at(binding.level, c): 1.0, binding.constant: -1.0}
                 rows.add(
                     _across_conditions(terms, *prior, ("saturation", binding.constant, consumed))

@@ -18,6 +18,11 @@ from tests.support import ecoli_data, shared
 from .measure import Result, best_time, cobrapy_baseline, ours
 
 FOLDS = 5
+FEEDBACK = {
+    "substrate_saturation": {"median": 7, "gsd": 2},
+    "product_saturation": {"median": 55, "gsd": 2},
+    "drain_saturation": {"median": 20, "gsd": 1.65},
+}
 
 
 def data_options():
@@ -110,13 +115,18 @@ def bench_cross_validation(folder):
 def bench_new_steady_state(folder):
     import basico
 
-    fit = sbmlparam.convert("iJO1366", folder / "coli.xml", prune=True)
-    z, times = fit.posterior.state, {}
-    for enzyme in ("PGI", "PFK", "GAPD", "ENO", "PDH", "CS", "MDH", "GND", "TKT1", "PPC"):
-        prediction = Prediction(fit.laws, resolve(fit.laws, {enzyme: 1.1}), z, "", 298.15)
-        if prediction.settled(z) is not None:
-            times[enzyme] = best_time(partial(prediction.settled, z))
-    yield Result("central enzymes whose rise by 10% leaves a steady state, of ten", len(times))
+    for name, priors in (("default priors", {}), ("strong product inhibition", FEEDBACK)):
+        fit = sbmlparam.convert(
+            "iJO1366", folder / "coli.xml", prune=True, settings={"priors": priors}
+        )
+        z, times = fit.posterior.state, {}
+        for enzyme in ("PGI", "PFK", "GAPD", "ENO", "PDH", "CS", "MDH", "GND", "TKT1", "PPC"):
+            prediction = Prediction(fit.laws, resolve(fit.laws, {enzyme: 1.1}), z, "", 298.15)
+            if prediction.settled(z) is not None:
+                times[enzyme] = best_time(partial(prediction.settled, z))
+        yield Result(
+            f"{name}: steady states after raising one of ten enzymes by 10%", len(times), 10
+        )
     enzyme = sorted(times, key=times.get)[len(times) // 2]
     own = times[enzyme]
     basico.load_model(str(fit.path))

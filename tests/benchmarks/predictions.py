@@ -30,7 +30,7 @@ def bench_knockouts(folder, count=1000, sample=100):
         method="ensemble",
         draws=count,
     )
-    sbmlparam.predict(fit, scale={"G6PDH2r": 0}, draws=2)
+    sbmlparam.predict(fit, scale={"G6PDH2r": 0.9}, draws=5)
     start = time.perf_counter()
     table = sbmlparam.predict(fit, scale={"G6PDH2r": 0}, draws=count, workers=1)
     own, failed = time.perf_counter() - start, table.no_steady_state.iloc[0]
