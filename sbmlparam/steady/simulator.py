@@ -291,7 +291,7 @@ def _quiet() -> Iterator[None]:
 def _quick_loading() -> Iterator[None]:
     """Spares the compiler a quarter of its work. The settings are global, so they are put back."""
     config = roadrunner.Config
-    ours = {
+    ours: dict[int, Any] = {
         config.LOADSBMLOPTIONS_MUTABLE_INITIAL_CONDITIONS: False,
         config.LLJIT_OPTIMIZATION_LEVEL: 0,
     }

@@ -1,5 +1,6 @@
 """Whole genome-scale models: time, memory, and agreement with the E. coli data."""
 
+import multiprocessing
 import time
 from functools import partial
 
@@ -112,7 +113,7 @@ def bench_cross_validation(folder):
         yield Result(f"{name}, covered by 95% intervals", covered, 0.85, 0.99)
 
 
-def bench_new_steady_state(folder):
+def bench_new_steady_state(folder, patience=60):
     import basico
 
     for name, priors in (("default priors", {}), ("strong product inhibition", FEEDBACK)):
@@ -132,12 +133,14 @@ def bench_new_steady_state(folder):
     basico.load_model(str(fit.path))
     level = basico.get_parameters(f"E_{enzyme}", exact=True).initial_value.iloc[0]
     basico.set_parameters(f"E_{enzyme}", exact=True, initial_value=1.1 * level)
+    task = multiprocessing.get_context("fork").Process(target=basico.run_steadystate)
     start = time.perf_counter()
-    status = basico.run_steadystate()
-    theirs = time.perf_counter() - start
-    detail = (
-        f"{enzyme}: {own:.3f} s with the stability check; COPASI {theirs:.1f} s, status {status}"
-    )
+    task.start()
+    task.join(patience)
+    theirs, unfinished = time.perf_counter() - start, task.is_alive()
+    task.kill()
+    detail = f"{enzyme}: {own:.3f} s with the stability check; COPASI {theirs:.1f} s"
+    detail += ", stopped unfinished" * unfinished
     yield Result("COPASI's steady state over ours", theirs / own, 100, detail=detail)
 
 

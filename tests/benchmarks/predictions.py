@@ -49,7 +49,7 @@ def bench_knockouts(folder, count=1000, sample=100):
         start = time.perf_counter()
         try:
             runner.steadyState()
-            lost += not (runner.getFloatingSpeciesConcentrations() >= 0).all()
+            lost += not (runner.model.getFloatingSpeciesConcentrations() >= 0).all()
         except RuntimeError:
             lost += 1
         theirs += (time.perf_counter() - start) * count / sample
