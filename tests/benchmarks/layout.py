@@ -76,7 +76,10 @@ def bench_small_layouts(folder):
 
 def bench_large_layouts(folder):
     yield from layouts("iJO1366", "iJO1366", folder, at_least=1)
-    yield from stays("whole iJO1366", folder / "fit.xml")
+
+
+def bench_whole(folder):
+    yield from stays("whole iJO1366", sbmlparam.convert("iJO1366", folder / "fit.xml").path)
 
 
 def pruned(name, folder):
