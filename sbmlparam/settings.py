@@ -105,14 +105,18 @@ class Settings:
                 _above(origin, f"{name}.{key}", value, floors.get(key, -math.inf))
 
 
+def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
 def read_settings(source: str | PathLike[str] | Mapping[str, Any] | None) -> dict[str, Any]:
     """The changes that a TOML file or a mapping asks for, checked."""
     if source is None or isinstance(source, Mapping):
         return dict(source or {})
-    try:
-        changes = tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{source}: {error}") from error
+    changes = read_toml(source)
     Settings().updated(changes, str(source))
     return changes
 

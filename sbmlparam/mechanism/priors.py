@@ -1,11 +1,9 @@
 """The priors of Barr 2021 or log-normal ones, with the user's changes."""
 
 import math
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ import pandas as pd
 
 from ..arrays import Floats, floats
 from ..errors import InputError, listing
+from ..settings import read_toml
 from .scheme import Scheme
 
 _ISOTOPE = {"median": math.e, "gsd": math.exp(0.5)}
@@ -61,10 +60,7 @@ def mechanism_settings(
     defaults, origin = FAMILIES[family], "settings"
     if isinstance(source, str | PathLike):
         origin = str(source)
-        try:
-            source = tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"{origin}: {error}") from error
+        source = read_toml(source)
     settings: dict[str, Any] = _NUMBERS | {"priors": {}} | dict(source or {})
     _keys(origin, "the settings of a mechanism", settings, [*_NUMBERS, "priors"])
     _number(origin, "temperature (in kelvin)", settings["temperature"], 200)

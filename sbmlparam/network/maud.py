@@ -3,7 +3,6 @@
 import difflib
 import math
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import libsbml
 
 from ..errors import InputError, listing
+from ..settings import read_toml
 from .model import Enzyme, Network
 
 _LAWS = {
@@ -90,9 +90,9 @@ def section(maud: dict[str, Any], name: str) -> Entry:
 
 def open_maud(folder: Path) -> tuple[libsbml.SBMLDocument, dict[str, Any], dict[str, str]]:
     """The bare network as SBML, the folder's content, and Maud's id for each SBML id."""
-    config = Entry(_read(folder / "config.toml"), str(folder / "config.toml"), "top level")
+    config = Entry(read_toml(folder / "config.toml"), str(folder / "config.toml"), "top level")
     paths = {name: folder / config.get(f"{name}_file") for name in _FILES}
-    maud: dict[str, Any] = {name: _read(path) for name, path in paths.items()}
+    maud: dict[str, Any] = {name: read_toml(path) for name, path in paths.items()}
     maud["files"] = {name: path.name for name, path in paths.items()}
     maud["likelihood"] = config.get("likelihood", bool, True)
     maud["drain_corrector"] = config.positive("drain_small_conc_corrector", 1e-6)
@@ -102,13 +102,6 @@ def open_maud(folder: Path) -> tuple[libsbml.SBMLDocument, dict[str, Any], dict[
         seen[_once(entry, entry.get("id"), seen)] = None
     document, labels = _document(section(maud, "kinetic_model"), config.get("name", str, "model"))
     return document, maud, labels
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _once(entry: Entry, label: str, seen: dict[str, Any]) -> str:
