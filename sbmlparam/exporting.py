@@ -19,7 +19,7 @@ from .posterior.posterior import Posterior
 from .posterior.sidecar import pack
 from .progress import stage
 from .result import Fit
-from .steady.active import confirm, running_reactions
+from .steady.active import confirm
 
 # As CSV, such a matrix is some 100 MB.
 MOST_IDS = 3000
@@ -61,7 +61,8 @@ def restate(fit: Fit, condition: str | None, prune: bool) -> Restated:
         names = [r.getId() for r in document.getModel().getListOfReactions()]
         return Restated(document, posterior, names)
     c = fit.condition_index(condition)
-    model, network = fit.kinetic_model(condition), fit.laws.network
+    model = fit.kinetic_model(condition, only_centre=True)
+    network = model.laws.network
     stage("Confirming the steady state in libRoadRunner")
     simulator, part = confirm(model.document, network)
     running = [network.reactions[j].id for j in part.reactions]
@@ -76,10 +77,7 @@ def restate(fit: Fit, condition: str | None, prune: bool) -> Restated:
     if not facts["pruned"]:
         return Restated(model.document, posterior, running)
     # The file carries the data of all conditions, so it keeps the reactions of all.
-    keep = set()
-    for other in [*range(len(fit.conditions)), c]:
-        fit.move(model, posterior.state, other)
-        keep |= {network.reactions[j].id for j in running_reactions(model.document, network)}
+    keep = fit.running(range(len(fit.conditions)))
     whole = libsbml.writeSBMLToString(model.document)
     return Restated(pruned(model.document, model.record, keep), posterior, running, whole)
 

@@ -23,16 +23,16 @@ from .output.summary import omissions
 from .parallel import run_tasks
 from .pipeline import Options, estimate
 from .posterior.ensemble import checkpoints_of, draw_ensemble, forget
-from .posterior.posterior import summarise, summarise_draws
+from .posterior.posterior import HIDDEN, summarise, summarise_draws
 from .posterior.readout import describe
 from .progress import log, stage, tick
 from .result import Fit
 from .steady.active import confirm
+from .steady.homeostasis import Homeostasis
 from .steady.roadrunner_engine import RoadRunnerEngine
 
 # Refitting a draw takes many seconds beyond this many parameters and states.
 _MOST_FOR_ENSEMBLE = 6000
-_LARGE, _PROBES = 200, 10
 _DRAW_FILE = re.compile(r"draw_\d+\.xml")
 
 
@@ -70,31 +70,22 @@ def forecast(
     for name in names:
         stage(f"Predicting ({name})")
         c = fit.condition_index(name)
-        before = fit.laws.one_condition(fit.posterior.state, c)
-        prediction = Prediction(fit.laws, changes, before, name, fit.temperature(c))
+        homeostasis = fit.homeostasis(c)
+        before = homeostasis.extend(fit.laws.one_condition(fit.posterior.state, c))
+        prediction = Prediction(homeostasis.laws, changes, before, name, fit.temperature(c))
         prediction.check()
         if fit.laws.network.keeps_laws:
             model = fit.kinetic_model(name, for_engine=True)
             parts = [prediction.condition], model.document, model.symbols
             prediction.record_engine = RoadRunnerEngine(fit.laws, *parts)
         if method == "ensemble" and rows is None:
-            _probe(fit, prediction, c, draws)
             rows = fit.valid_draws(*draws)
-        table = _table(fit, prediction, c, rows, draws)
+        table = _table(fit, prediction, homeostasis, c, rows, draws)
         tables.append(table)
         lines.append(_account(name, table, rows))
     table = pd.concat(tables, ignore_index=True)
     table.attrs["summary"] = "\n".join(lines + _left_out(fit, data))
     return table
-
-
-def _probe(fit: Fit, prediction: Prediction, c: int, draws: Draws) -> None:
-    """Draws of a large model take minutes, so a few show first whether any will serve."""
-    large = fit.posterior.draws is None and len(prediction.condition.edges) > _LARGE
-    if large and prediction.changes and prediction.settled(prediction.reference) is None:
-        few = fit.valid_draws(*draws._replace(number=min(draws.number, _PROBES)))
-        if all(prediction.settled(z) is None for z in fit.laws.one_condition(few, c)):
-            raise no_steady_state(f"the central model, like each of the first {len(few)} draws,")
 
 
 def _with_conditions(fit: Fit, data: Sequence[Table], only: str | None) -> tuple[Fit, list[str]]:
@@ -120,13 +111,19 @@ def _with_conditions(fit: Fit, data: Sequence[Table], only: str | None) -> tuple
 
 
 def _table(
-    fit: Fit, prediction: Prediction, c: int, rows: Floats | None, draws: Draws
+    fit: Fit,
+    prediction: Prediction,
+    homeostasis: Homeostasis,
+    c: int,
+    rows: Floats | None,
+    draws: Draws,
 ) -> pd.DataFrame:
-    laws, size, name = fit.laws, fit.laws.size(1), fit.conditions[c]
+    laws, name = prediction.laws, fit.conditions[c]
+    size = laws.size(1)
     labels, derivation, offset = describe(
         laws, [prediction.condition], size, fit.inputs.settings.flux_unit
     )
-    state = (labels.condition == name).to_numpy()
+    state = ((labels.condition == name) & ~labels.quantity.isin(HIDDEN)).to_numpy()
     readout = sparse.vstack([sparse.eye_array(size), derivation], format="csr")[state]
     offset, labels = np.concatenate([np.zeros(size), offset])[state], labels[state]
     before, failed = prediction.reference, 0.0
@@ -134,14 +131,14 @@ def _table(
         after = prediction.settled(before) if prediction.changes else before
         if after is None:
             raise no_steady_state("the posterior's centre")
-        block = laws.one_condition(np.arange(len(fit.posterior.state)), c)
-        loadings = fit.posterior.loadings[block]
+        block = fit.laws.one_condition(np.arange(len(fit.posterior.state)), c)
+        loadings = homeostasis.follow(fit.posterior.loadings[block])
         if prediction.changes:
             loadings = prediction.derivative(before, after) @ loadings
         sd = np.sqrt(fit.posterior.factor.variances(readout @ loadings))
         table = summarise(labels, readout @ after + offset, sd)
     else:
-        states = laws.one_condition(rows, c)
+        states = homeostasis.extend(fit.laws.one_condition(rows, c))
         before = states.mean(axis=0)
         if prediction.changes:
             task = OverDraws(prediction, states)
@@ -181,7 +178,7 @@ def write_samples(
     fit: Fit, folder: Path, condition: str | None, raw: bool, prune: bool, draws: Draws
 ) -> list[Path]:
     """Draws replace those that an earlier run left in the folder, and nothing else."""
-    network, c, stored = fit.laws.network, fit.condition_index(condition), fit.posterior.draws
+    c, stored = fit.condition_index(condition), fit.posterior.draws
     paths = [
         folder / f"draw_{k + 1:0{max(4, len(str(draws.number)))}}.xml" for k in range(draws.number)
     ]
@@ -202,16 +199,16 @@ def write_samples(
         log.warning(ensemble.account)
     stage("Writing the models")
     model = fit.kinetic_model(condition)
-    keep = {r.id for r, v in zip(network.reactions, fit.posterior.state[fit.laws.fluxes(c)]) if v}
+    keep = fit.running([c])
 
     def text(k: int) -> bytes:
         tick(f"{k + 1} of {len(rows)}")
         fit.move(model, rows[k], c)
         document = model.document
         if prune or fit.posterior.facts["pruned"]:
-            document = pruned(document, model.record, keep or {r.id for r in network.reactions})
+            document = pruned(document, model.record, keep)
         if k == 0 and not raw:
-            confirm(model.document, network)
+            confirm(model.document, model.laws.network)
         return libsbml.writeSBMLToString(document).encode()
 
     made = not folder.exists()

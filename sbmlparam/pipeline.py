@@ -12,6 +12,7 @@ import pandas as pd
 
 from .analysis.control import leading_control
 from .analysis.experiments import Tested, predict_tests
+from .arrays import Floats
 from .data.observations import Unused
 from .errors import InputError, JobError, listing
 from .inputs import Inputs
@@ -32,6 +33,7 @@ from .progress import stage
 from .result import Fit
 from .steady.active import confirm
 from .steady.batch import flux_control
+from .steady.homeostasis import Homeostasis
 
 if TYPE_CHECKING:
     from .posterior.sampler import Chains
@@ -142,17 +144,19 @@ def run(
 
     stage("Writing the rate laws")
     record = replace(inputs.record(), condition=names[c])
-    model = KineticModel(inputs.source.document, inputs.laws, record, estimates)
-    model.set(
-        inputs.laws.one_condition(posterior.state, c), problem.conditions[c].temperature, names[c]
+    z, condition = inputs.laws.one_condition(posterior.state, c), problem.conditions[c]
+    homeostasis = Homeostasis(inputs.laws, condition, z, only_for_z=True)
+    model = KineticModel(
+        inputs.source.document, inputs.laws, record, estimates, homeostasis=homeostasis
     )
+    model.set(z, condition.temperature, names[c])
     stage("Confirming the steady state in libRoadRunner")
-    _confirm(model.document, problem, posterior, c)
+    _confirm(model, problem, posterior, c)
     whole = text = libsbml.writeSBMLToString(model.document)
+    fit = Fit(output, posterior, whole)
+    fit.inputs, fit.laws, fit.problem = inputs, inputs.laws, problem
     if options.prune:
-        keep = {
-            inputs.network.reactions[j].id for k in problem.conditions for j in k.part.reactions
-        }
+        keep = fit.running(range(len(names)))
         text = libsbml.writeSBMLToString(pruned(model.document, model.record, keep))
 
     stage("Writing the report and the files")
@@ -173,18 +177,14 @@ def run(
         | ({sbtab: to_sbtab(estimates, inputs.network, inputs.settings)} if sbtab else {})
     )
     forget(checkpoints_of(output))
-    fit = Fit(output, posterior, whole)
-    fit.inputs, fit.laws, fit.problem = inputs, inputs.laws, problem
     return fit
 
 
-def _confirm(
-    document: libsbml.SBMLDocument, problem: Problem, posterior: Posterior, c: int
-) -> None:
+def _confirm(model: KineticModel, problem: Problem, posterior: Posterior, c: int) -> None:
     """libRoadRunner must find the written state steady, at our fluxes; it adds their control."""
-    network = problem.laws.network
-    simulator, part = confirm(document, network)
-    theirs, ours = simulator.fluxes(), posterior.state[problem.laws.fluxes(c)]
+    network, ours = model.laws.network, posterior.state[problem.laws.fluxes(c)]
+    simulator, part = confirm(model.document, network)
+    theirs = simulator.fluxes()[: len(ours)]
     differ = ~np.isclose(theirs, ours, rtol=1e-5, atol=1e-9 * max(np.abs(ours).max(), 1.0))
     if differ.any():
         names = listing(network.label(network.reactions[j].id) for j in np.flatnonzero(differ))
@@ -195,7 +195,8 @@ def _confirm(
         names = pd.Index([network.label(network.reactions[j].id) for j in running])
         targets = names.isin(control.target)
         draws = posterior.draws[:: len(posterior.draws) // 500 + 1]
-        found = flux_control(problem.kernel_engine, draws, c, targets)
+        regulated, rows = problem.regulated(draws, c)
+        found = flux_control(regulated.engine, rows, 0, targets)
         own = found[
             :, names[targets].get_indexer(control.target), names.get_indexer(control.reaction)
         ]
@@ -232,8 +233,28 @@ def _facts(
         "unstable": [conditions[c].name for c in mode.unstable],
         "equilibrium": equilibrium,
         "sampling": [],
-        "assumptions": inputs.assumptions(problem),
+        "assumptions": inputs.assumptions(problem) + _homeostasis(problem, mode.centre),
     }
+
+
+def _homeostasis(problem: Problem, z: Floats) -> list[str]:
+    asked, kept = (problem.regulated_conditions(own) for own in (problem.gaussian.mean, z))
+    texts = {
+        "Homeostasis is assumed in {}: feedback and a flexible biomass composition stand in for "
+        "unknown regulation. They leave the estimates as they are, and shape every response to "
+        "a change.": kept,
+        "Homeostasis was dropped in {}, where it left the state unstable. Even a small change may "
+        "find no steady state there.": [c for c in asked if c not in kept],
+    }
+    return [
+        text.format(
+            "this model"
+            if len(own) == len(problem.conditions)
+            else listing(problem.conditions[c].name for c in own)
+        )
+        for text, own in texts.items()
+        if own
+    ]
 
 
 def _tables(inputs: Inputs, problem: Problem, posterior: Posterior) -> dict[str, pd.DataFrame]:

@@ -1,6 +1,6 @@
 """A saved fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -25,6 +25,8 @@ from .posterior.posterior import Posterior
 from .posterior.problem import Problem
 from .posterior.readout import describe
 from .posterior.sidecar import unpack
+from .steady.engine import Condition, running
+from .steady.homeostasis import Homeostasis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -148,12 +150,26 @@ class Fit:
     def temperature(self, c: int) -> float:
         return self.posterior.facts["temperatures"][c]
 
-    def kinetic_model(self, condition: str | None = None, for_engine: bool = False) -> KineticModel:
-        """The SBML at the steady state of a condition; `move` puts it at another z."""
+    def homeostasis(self, c: int, only_centre: bool = False) -> Homeostasis:
+        z = self.laws.one_condition(self.posterior.state, c)
+        condition = Condition.at(self.laws, z, self.conditions[c], self.temperature(c))
+        return Homeostasis(self.laws, condition, z, only_centre)
+
+    def running(self, conditions: Iterable[int]) -> set[str]:
+        """The reactions that pruning keeps for some conditions."""
+        laws, states = self.laws, self.posterior.state
+        found = (running(laws, laws.one_condition(states, c))[1] for c in conditions)
+        return {laws.network.reactions[j].id for reactions in found for j in reactions}
+
+    def kinetic_model(
+        self, condition: str | None = None, for_engine: bool = False, only_centre: bool = False
+    ) -> KineticModel:
+        """The SBML at the steady state of a condition; `move` puts it at a draw of that."""
         c = self.condition_index(condition)
         record = replace(self.inputs.record(), condition=self.conditions[c])
         estimates = None if for_engine else self.posterior.estimates
-        model = KineticModel(self.inputs.source.document, self.laws, record, estimates, for_engine)
+        document, homeostasis = self.inputs.source.document, self.homeostasis(c, only_centre)
+        model = KineticModel(document, self.laws, record, estimates, for_engine, homeostasis)
         self.move(model, self.posterior.state, c)
         return model
 

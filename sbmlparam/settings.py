@@ -49,6 +49,7 @@ class Settings:
     cell_size: float = 0.0
     temperature: float = 298.15
     equilibrator: bool = True
+    homeostasis: str = "auto"
     law: str = "convenience"
     laws: dict[str, str] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
@@ -91,6 +92,7 @@ class Settings:
         _above(origin, "cell_volume", self.cell_volume, 0)
         _above(origin, "cell_size", self.cell_size or 1, 0)
         _above(origin, "temperature (in kelvin)", self.temperature, 200)
+        _choose(origin, "homeostasis", [self.homeostasis], ("auto", "on", "off"))
         _choose(origin, "law", [self.law, *self.laws.values()], LAWS)
         _choose(origin, "role", self.roles.values(), REACTION_ROLES + SPECIES_ROLES)
         _choose(origin, "prior", self.priors, list(PRIORS))

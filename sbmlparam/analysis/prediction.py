@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Sparse, ints, selection
+from ..arrays import Floats, Sparse, selection
 from ..errors import InputError, JobError
 from ..kinetics.laws import OFF, Laws
 from ..steady.engine import Condition, Engine, KernelEngine
-from ..steady.part import Part, Totals
+from ..steady.part import Totals
 from ..steady.sensitivity import response
 from ..steady.solver import EMPTY
 from ..steady.stability import Dynamics
@@ -61,21 +61,8 @@ class Prediction:
 
     @cached_property
     def condition(self) -> Condition:
-        """What runs after the change. The exchange of a species that nothing uses stays at rest."""
-        laws, z, reactions = self.laws, self.changed(self.reference), self.laws.network.reactions
-        on = [e for e, edge in enumerate(laws.edges) if z[laws.at(edge.level, 0)] > OFF / 2]
-        inner = {laws.edges[e].reaction for e in on if laws.edges[e].law != "exchange"}
-        inner |= {j for j, reaction in enumerate(reactions) if reaction.law == "kept"}
-        used = {i for j in inner for i in reactions[j].stoichiometry}
-        edges = [
-            e
-            for e in on
-            if (edge := laws.edges[e]).law != "exchange"
-            or used & reactions[edge.reaction].stoichiometry.keys()
-            or z[laws.at(edge.sides[0], 0)] != z[laws.at(edge.sides[1], 0)]
-        ]
-        part = Part.of(laws.network, inner | {laws.edges[e].reaction for e in edges})
-        return Condition(self.name, 0, self.temperature, ints(edges), part)
+        """What runs after the change."""
+        return Condition.at(self.laws, self.changed(self.reference), self.name, self.temperature)
 
     @cached_property
     def engine(self) -> Engine:

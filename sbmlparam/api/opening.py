@@ -99,7 +99,7 @@ class OpenFit:
     def __init__(self, fit: Fit, condition: str | None) -> None:
         self.fit, self.laws, self.c = fit, fit.laws, fit.condition_index(condition)
         self.model = fit.kinetic_model(condition, for_engine=True)
-        network = self.laws.network
+        network = self.model.laws.network
         unit = fit.inputs.settings.flux_unit if network.maud is None else None
         self.kinetics = Kinetics(self.model.document, network, unit)
 
@@ -114,7 +114,7 @@ def draws_of(model: KineticModel, rows: Floats, temperature: float) -> Draws:
     """`rows` hold the constants and one condition's state."""
     return Draws(
         [variable.id for variable in model.symbols.variables],
-        floats([model.symbols.values(z, temperature) for z in rows]),
+        floats([model.values(z, temperature) for z in rows]),
         np.exp(rows[:, model.laws.concentrations(0)]),
     )
 

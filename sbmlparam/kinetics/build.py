@@ -1,12 +1,10 @@
 """Give every reaction of a network its rate law and parameters."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..network.model import Enzyme, Network, Reaction
-from ..network.names import plain_id
 from . import kernel
 from .laws import Binding, Edge, Laws, Linear, Variable
 
@@ -50,12 +48,15 @@ def build_laws(
     builder = _Builder(network, surroundings, taken)
     for j, reaction in enumerate(network.reactions):
         builder.add(j, reaction)
+    laws = builder.laws
     if network.genes:
-        variable = Variable(builder.new_id("activity"), "activity")
-        builder.laws.activity = builder.state(variable)
+        laws.activity = laws.add_state(Variable(laws.new_id("activity"), "activity"))
+    if network.anchored:
+        strength = Variable(laws.new_id("homeostasis"), "homeostasis", log=False)
+        laws.homeostasis = laws.add_state(strength)
     for name in scales:
-        builder.constant(Variable(builder.new_id("scale", name), "scale", enzyme=name))
-    return builder.laws
+        builder.constant(Variable(laws.new_id("scale", name), "scale", enzyme=name))
+    return laws
 
 
 class _Builder:
@@ -66,13 +67,13 @@ class _Builder:
         self.laws = laws = Laws(network, gas_constant, surroundings.temperature)
         # Energies refer to 1 M, and concentrations are in mM.
         self.standard = 0.0 if self.maud else math.log(1000)
-        self.taken = {*taken, *(s.id for s in network.species), *(r.id for r in network.reactions)}
+        laws.ids = {*taken, *(s.id for s in network.species), *(r.id for r in network.reactions)}
         self.shared: dict[tuple[object, ...], int] = {}
         laws.solvent_levels = dict(surroundings.solvent_levels)
         for i, species in enumerate(network.species):
-            self.state(Variable(species.id, "concentration", species=i))
+            self.laws.add_state(Variable(species.id, "concentration", species=i))
         for j, reaction in enumerate(network.reactions):
-            self.state(Variable(reaction.id, "flux", reaction=j, log=False))
+            self.laws.add_state(Variable(reaction.id, "flux", reaction=j, log=False))
         self.inner_solvent = {
             s.role: i
             for i, s in enumerate(network.species)
@@ -86,17 +87,6 @@ class _Builder:
         }
         for i in sorted(energetic):
             self.formation_energy(i)
-
-    def new_id(self, prefix: str, *parts: str) -> str:
-        name = re.sub(r"\W", "_", "_".join([prefix, *map(plain_id, parts)]), flags=re.ASCII)
-        while name in self.taken:
-            name += "_"
-        self.taken.add(name)
-        return name
-
-    def state(self, variable: Variable) -> int:
-        self.laws.state.append(variable)
-        return ~(len(self.laws.state) - 1)
 
     def constant(self, variable: Variable) -> int:
         self.laws.constants.append(variable)
@@ -115,8 +105,8 @@ class _Builder:
         """A variable that every edge with the same names shares."""
         key = (prefix, *names)
         if key not in self.shared:
-            variable = replace(template, id=self.new_id(prefix, *names))
-            self.shared[key] = self.state(variable) if state else self.constant(variable)
+            variable = replace(template, id=self.laws.new_id(prefix, *names))
+            self.shared[key] = self.laws.add_state(variable) if state else self.constant(variable)
         elif not state:
             first = self.laws.constants[self.shared[key]]
             self.register(replace(template, id=first.id), Linear({self.shared[key]: 1.0}))
@@ -127,12 +117,12 @@ class _Builder:
         if species.role == "proton":
             return
         if species.compound not in self.laws.compounds:
-            name = self.new_id("G", species.compound)
+            name = self.laws.new_id("G", species.compound)
             variable = Variable(name, "compound_energy", species=i, log=False)
             self.laws.compounds[species.compound] = self.constant(variable)
         shift = self.surroundings.transformed.get(i, 0.0)
         self.derive(
-            Variable(self.new_id("dgf", species.id), "dgf", species=i, log=False),
+            Variable(self.laws.new_id("dgf", species.id), "dgf", species=i, log=False),
             Linear({self.laws.compounds[species.compound]: 1.0}, shift),
         )
 
@@ -154,11 +144,11 @@ class _Builder:
         path = f"{owner}/{name}" if local else name
         if ("parameter", path) not in self.shared:
             uses = sum(key[0] == name for r in self.network.reactions for key in r.parameters)
-            unique = not local or (uses == 1 and name not in self.taken)
+            unique = not local or (uses == 1 and name not in self.laws.ids)
             variable = Variable(
-                name if unique else self.new_id(owner, name), "parameter", j, -1, name
+                name if unique else self.laws.new_id(owner, name), "parameter", j, -1, name
             )
-            self.taken.add(variable.id)
+            self.laws.ids.add(variable.id)
             self.shared["parameter", path] = reference = self.constant(variable)
             self.laws.kept[reference] = path, self.network.reactions[j].parameters[name, local]
         reference = self.shared["parameter", path]
@@ -166,14 +156,16 @@ class _Builder:
         self.register(variable, Linear({reference: 1.0}))
 
     def exchange(self, j: int, reaction: Reaction) -> Edge:
-        level = self.state(Variable(self.new_id("k", reaction.id), "exchange_rate", reaction=j))
+        level = self.laws.add_state(
+            Variable(self.laws.new_id("k", reaction.id), "exchange_rate", reaction=j)
+        )
         members = sorted(reaction.stoichiometry, key=lambda i: self.network.species[i].fixed)
         inner = members[0]
         if len(members) > 1:
             medium = ~members[1]
         else:
-            name = self.new_id("medium", self.network.species[inner].id)
-            medium = self.state(Variable(name, "medium", reaction=j, species=inner))
+            name = self.laws.new_id("medium", self.network.species[inner].id)
+            medium = self.laws.add_state(Variable(name, "medium", reaction=j, species=inner))
         left, right = (~inner, medium) if reaction.stoichiometry[inner] < 0 else (medium, ~inner)
         edge = Edge(j, "exchange", level, sides=(left, right), medium=medium)
         edge.forward = Linear({level: 1.0, left: 1.0})
@@ -181,13 +173,13 @@ class _Builder:
         return edge
 
     def drain(self, j: int, reaction: Reaction) -> Edge:
-        name = self.new_id("Vmax", reaction.id)
+        name = self.laws.new_id("Vmax", reaction.id)
         quantity = "drain" if self.maud else "capacity"
-        level = self.state(Variable(name, quantity, reaction=j, log=not self.maud))
+        level = self.laws.add_state(Variable(name, quantity, reaction=j, log=not self.maud))
         edge = Edge(j, "drain", level, forward=Linear({} if self.maud else {level: 1.0}))
         for i, n in reaction.stoichiometry.items():
             if n < 0 and not self.network.species[i].solvent:
-                name = self.new_id("KM", reaction.id, self.network.species[i].id)
+                name = self.laws.new_id("KM", reaction.id, self.network.species[i].id)
                 constant = self.constant(Variable(name, "km", j, i))
                 edge.bindings.append(Binding(kernel.ACTIVATOR, ~i, constant))
                 if self.network.maud is not None:
@@ -209,8 +201,8 @@ class _Builder:
         energy = Linear({reference: n for reference, n in terms.items() if n}, offset)
         thermal = self.laws.gas_constant * self.laws.temperature
         log_keq = Linear({}, order * self.standard).plus(energy, -1 / thermal)
-        self.derive(Variable(self.new_id("dgr", reaction.id), "dgr", j, log=False), energy)
-        self.derive(Variable(self.new_id("Keq", reaction.id), "keq", j), log_keq)
+        self.derive(Variable(self.laws.new_id("dgr", reaction.id), "dgr", j, log=False), energy)
+        self.derive(Variable(self.laws.new_id("Keq", reaction.id), "keq", j), log_keq)
         return energy, log_keq
 
     def catalysed(self, j: int, enzyme: Enzyme, energy: Linear, log_keq: Linear) -> Edge:
@@ -220,7 +212,9 @@ class _Builder:
             level = ~enzyme.species
         else:
             level = self.once("E", (enzyme.id,), Variable("", "enzyme", j, enzyme=enzyme.id), True)
-        kcat = self.constant(Variable(self.new_id("kcat", *names), "kcat", j, enzyme=enzyme.id))
+        kcat = self.constant(
+            Variable(self.laws.new_id("kcat", *names), "kcat", j, enzyme=enzyme.id)
+        )
         edge = Edge(j, reaction.law, level, enzyme.id, kcat, subunits=enzyme.subunits)
         members = {i: n for i, n in reaction.stoichiometry.items() if not species[i].solvent}
         if reaction.law == "convenience":
@@ -252,7 +246,7 @@ class _Builder:
                 ("kV", "kv", mean),
             ):
                 self.derive(
-                    Variable(self.new_id(prefix, *names), quantity, j, -1, enzyme.id), linear
+                    Variable(self.laws.new_id(prefix, *names), quantity, j, -1, enzyme.id), linear
                 )
         self.regulate(edge, enzyme, names)
         return edge

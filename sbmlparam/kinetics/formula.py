@@ -15,6 +15,7 @@ from .laws import Binding, Edge, Laws, Linear, Variable
 DIMENSIONS = (
     dict.fromkeys(("km", "ki", "ka", "kd_inhibitor", "kd_activator"), (1, 0))
     | dict.fromkeys(("concentration", "medium", "enzyme", "modifier"), (1, 0))
+    | dict.fromkeys(("feedback", "setpoint"), (1, 0))
     | dict.fromkeys(("kcat", "kcat_reverse", "kv", "kcat_kinase", "kcat_phosphatase"), (0, -1))
     | dict.fromkeys(("flux", "capacity", "drain"), (1, -1))
     | {"exchange_rate": (0, -1)}
@@ -103,7 +104,11 @@ class _Writer:
         return " * ".join(factors) or self.one
 
     def edge(self, edge: Edge) -> str:
-        factors = [self.name(edge.level)]
+        factors = [self.name(reference) for reference in (edge.level, edge.gain) if reference]
+        if edge.drain is not None:
+            network, (level, setpoint) = self.laws.network, map(self.name, edge.sides)
+            rate = f"({network.reactions[edge.drain].id} / {network.cytosol})"
+            return self.product([*factors, rate, f"({level} / {setpoint} - {self.one})"])
         if edge.law == "exchange":
             factors.append(f"({self.name(edge.sides[0])} - {self.name(edge.sides[1])})")
         elif edge.kcat is not None:

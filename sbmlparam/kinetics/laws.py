@@ -4,8 +4,10 @@ z holds the constants, then one block of state for each condition. A reference i
 the constants or, as ~k, the k-th variable of whichever condition is meant.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints, combine, floats, ints, starts
 from ..network.model import Network
+from ..network.names import plain_id
 from .kernel import Kernel
 
 # The logarithm of a level that is zero.
@@ -73,10 +76,14 @@ class Edge:
     # For an exchange: the levels on its two sides, and which of them is the medium.
     sides: tuple[int, int] = (0, 0)
     medium: int | None = None
+    # Of homeostasis: the factor that offsets an enzyme's feedback, and the reaction whose rate a
+    # change of composition is proportional to. Its `sides` are the level and the setpoint.
+    gain: int | None = None
+    drain: int | None = None
 
     @property
     def reversible(self) -> bool:
-        return self.law in ("convenience", "thermokinetic", "exchange")
+        return self.law in ("convenience", "thermokinetic", "exchange", "composition")
 
 
 @dataclass
@@ -102,6 +109,21 @@ class Laws:
     compounds: dict[str, int] = field(default_factory=dict)
     # The logarithm of the usual level of each water and proton species.
     solvent_levels: dict[int, float] = field(default_factory=dict)
+    # The least elasticity that homeostasis gives the enzymes of a condition; 0 is none.
+    homeostasis: int | None = None
+    # Every id of the SBML file.
+    ids: set[str] = field(default_factory=set)
+
+    def new_id(self, prefix: str, *parts: str) -> str:
+        name = re.sub(r"\W", "_", "_".join([prefix, *map(plain_id, parts)]), flags=re.ASCII)
+        while name in self.ids:
+            name += "_"
+        self.ids.add(name)
+        return name
+
+    def add_state(self, variable: Variable) -> int:
+        self.state.append(variable)
+        return ~(len(self.state) - 1)
 
     def variable(self, reference: int) -> Variable:
         return self.constants[reference] if reference >= 0 else self.state[~reference]
@@ -121,8 +143,11 @@ class Laws:
         return self.size(condition) + np.arange(len(self.network.species))
 
     def fluxes(self, condition: int) -> Ints:
-        start = self.size(condition) + len(self.network.species)
-        return start + np.arange(len(self.network.reactions))
+        return self.size(condition) + self._fluxes
+
+    @cached_property
+    def _fluxes(self) -> Ints:
+        return np.flatnonzero([variable.quantity == "flux" for variable in self.state])
 
     def levels(self, edges: Iterable[int], condition: int) -> Ints:
         return ints([self.at(self.edges[e].level, condition) for e in edges])

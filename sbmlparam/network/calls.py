@@ -60,6 +60,10 @@ def local_parameters(law: libsbml.KineticLaw) -> libsbml.ListOf:
     return law.getListOfLocalParameters() if law.getLevel() > 2 else law.getListOfParameters()
 
 
+def create_local(law: libsbml.KineticLaw) -> libsbml.Parameter:
+    return law.createLocalParameter() if law.getLevel() > 2 else law.createParameter()
+
+
 def formula_holders(model: libsbml.Model) -> list[libsbml.SBase]:
     """Everything outside reactions whose formula may read a species or a parameter."""
     lists = model.getListOfRules, model.getListOfInitialAssignments, model.getListOfConstraints

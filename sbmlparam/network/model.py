@@ -10,6 +10,9 @@ import numpy as np
 from ..arrays import Floats, Mask, Sparse, floats, from_rows
 from .genes import Rule
 
+# Networks without an objective are fitted in parameter coordinates up to this many reactions.
+_PATHWAY_SIZE = 250
+
 
 @dataclass
 class Compartment:
@@ -129,6 +132,12 @@ class Network:
     @property
     def has_objective(self) -> bool:
         return self.has_bounds and any(r.objective for r in self.reactions)
+
+    @property
+    def anchored(self) -> bool:
+        """Whether fluxes have a prior around a reference distribution, which fixes their signs."""
+        large = len(self.reactions) > _PATHWAY_SIZE
+        return (self.has_objective or large) and not self.keeps_laws and self.maud is None
 
     @property
     def biomass(self) -> int | None:

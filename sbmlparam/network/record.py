@@ -54,7 +54,8 @@ class Record:
     written: dict[str, float] = field(default_factory=dict)
     # What the input held in their place, where it held anything.
     given: dict[str, float] = field(default_factory=dict)
-    # The global parameters that we added, and the species that we fixed or set free.
+    # The reactions and global parameters that we added, and the species that we fixed or set free.
+    reactions: list[str] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)
     freed: list[str] = field(default_factory=list)
@@ -168,6 +169,9 @@ def restore_input(
             check(species, species.setBoundaryCondition(fixed))
     for reaction, node in ours:
         _take_out_law(reaction, node)
+    helpers = remove(model.getListOfReactions(), lambda r: r.getId() in record.reactions)
+    if (fbc := model.getPlugin("fbc")) is not None:
+        remove(fbc.getListOfFluxBounds(), lambda bound: bound.getReaction() in helpers)
     remove(model.getListOfParameters(), lambda p: p.getId() in added)
     remove(model.getListOfRules(), lambda rule: rule.getVariable() in added)
     remove(model.getListOfInitialAssignments(), lambda a: a.getSymbol() in added)

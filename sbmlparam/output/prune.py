@@ -8,6 +8,7 @@ import libsbml
 from ..network.calls import check, formula_holders, items, remove, symbols_in
 from ..network.names import plain_id
 from ..network.record import Record, law_parameters, set_annotation
+from .helpers import NO_FLUX
 
 
 def pruned(
@@ -18,14 +19,14 @@ def pruned(
     model = document.getModel()
     needed = {name for holder in formula_holders(model) for name in symbols_in(holder.getMath())}
     needed |= {rule.getVariable() for rule in model.getListOfRules()}
-    stay = {*keep, *needed}
+    stay = {*keep, *needed, *record.reactions}
     gone = remove(model.getListOfReactions(), lambda r: r.getId() not in stay)
     dropped = sorted({*record.pruned, *(plain_id(name) for name in gone if name.isidentifier())})
     for reaction in items(model.getListOfReactions()):
         for side in ("Reactants", "Products", "Modifiers"):
             needed.update(r.getSpecies() for r in items(getattr(reaction, f"getListOf{side}")()))
         needed.update(law_parameters(reaction) or symbols_in(reaction.getKineticLaw().getMath()))
-    ours = set(record.parameters) - needed
+    ours = set(record.parameters) - needed - {NO_FLUX}
     gone |= remove(model.getListOfSpecies(), lambda s: s.getId() not in needed)
     gone |= remove(model.getListOfParameters(), lambda p: p.getId() in ours)
     _remove_references(model, gone)

@@ -85,7 +85,8 @@ def _kinetics(problem: Problem, draws: Floats, chained: Any) -> dict[str, xr.Dat
         main = network.biomass if network.biomass in condition.part.reactions else None
         chosen = size == size.max() if main is None else condition.part.reactions == main
         targets = (size > 1e-12) & (whole | chosen)
-        control.append(flux_control(engine, draws, c, targets).reshape(len(draws), -1))
+        regulated, rows = problem.regulated(draws, c)
+        control.append(flux_control(regulated.engine, rows, 0, targets).reshape(len(draws), -1))
         pairs += [
             (a, b, condition.name) for a, t in zip(reactions, targets) if t for b in reactions
         ]

@@ -18,23 +18,26 @@ from ..kinetics.laws import Edge, Laws, Linear, Variable
 from ..network.calls import (
     COBRA_PARAMETERS,
     check,
+    create_local,
     has_own_law,
     holds_bounds,
     items,
     local_parameters,
     remove,
 )
-from ..network.model import Network
+from ..network.model import Network, Reaction
 from ..network.names import Names
 from ..network.record import OVERRIDES, Record, digest, find_parameter, law_xml, set_annotation
 from ..network.units import model_units
 from ..settings import SPECIES_ROLES
+from ..steady.homeostasis import QUANTITIES, Homeostasis
+from .helpers import add_helper
 from .units import declare_units, unit_of
 
 # Simulators load thousands of global parameters slowly, but Tellurium cannot set local ones.
 # Beyond this many parameters, only those that differ between conditions are global.
 ALL_GLOBAL = 2000
-_LAW_TERMS = {"exchange": 42, "drain": 150, "convenience": 528}
+_LAW_TERMS = {"composition": 1, "exchange": 42, "drain": 150, "convenience": 528}
 _MODULAR_LAW, _ANY_PARAMETER, _ANY_MODIFIER = 527, 2, 19
 _TERMS = {
     "km": 27,
@@ -69,7 +72,7 @@ class KineticModel:
     """A copy of the input with our laws in it, whose values can be set again and again.
 
     `estimates` supply the uncertainties in the annotations. `for_engine` makes every parameter
-    global, those of kept laws too.
+    global, those of kept laws too. `homeostasis` adds its regulation to the laws.
     """
 
     def __init__(
@@ -79,13 +82,16 @@ class KineticModel:
         record: Record,
         estimates: pd.DataFrame | None = None,
         for_engine: bool = False,
+        homeostasis: Homeostasis | None = None,
     ) -> None:
+        self._homeostasis, laws = homeostasis, homeostasis.laws if homeostasis else laws
         self.document, self.laws = document.clone(), laws
         self.model, network = self.document.getModel(), laws.network
         self._uncertainty = _uncertainties(estimates, record.condition)
+        self.record = replace(record, parameters=[], fixed=[], freed=[], given={})
+        self._add_reactions(network.reactions[self.model.getNumReactions() :])
         declare_units(self.model, network)
-        units = list(model_units(self.model))
-        self.record = replace(record, parameters=[], fixed=[], freed=[], given={}, units=units)
+        self.record.units = list(model_units(self.model))
         self.record.settings = _by_sbml_id(record.settings, network)
         edges: dict[int, list[Edge]] = defaultdict(list)
         for edge in laws.edges:
@@ -109,7 +115,7 @@ class KineticModel:
     def set(self, z: Floats, temperature: float, condition: str) -> None:
         """`z` holds the constants and one condition's state."""
         written = {}
-        for (name, element), value in zip(self._elements, self.symbols.values(z, temperature)):
+        for (name, element), value in zip(self._elements, self.values(z, temperature)):
             written[name] = _stored(value)
             check(element, element.setValue(written[name]))
         network = self.laws.network
@@ -120,6 +126,19 @@ class KineticModel:
                 check(element, element.setInitialConcentration(written[species.id]))
         self.record = replace(self.record, written=written, condition=condition)
         set_annotation(self.model, self.record.to_xml())
+
+    def values(self, z: Floats, temperature: float) -> Floats:
+        """Those of `symbols`."""
+        regulated = self._homeostasis.extend(z) if self._homeostasis else z
+        return self.symbols.values(regulated, temperature)
+
+    def _add_reactions(self, reactions: list[Reaction]) -> None:
+        self.record.reactions = [reaction.id for reaction in reactions]
+        if reactions and (self.model.getLevel(), self.model.getVersion()) == (2, 1):
+            # Version 1 does not let a law read another reaction's rate.
+            self.document.setLevelAndVersion(2, 4, False)
+        for reaction in reactions:
+            self.record.parameters += add_helper(self.model, self.laws.network, reaction)
 
     def _prepare_species(self) -> None:
         network = self.laws.network
@@ -178,14 +197,13 @@ class KineticModel:
             check(reaction, named, bound.setOperation("greaterEqual"), bound.setValue(0.0))
 
     def _declare(self, variable: Variable, linear: Linear, reaction: libsbml.Reaction) -> None:
-        name = variable.id
-        if self._all_global or min(linear.terms, default=-1) < 0:
+        name, of_state = variable.id, min(linear.terms, default=-1) < 0
+        if self._all_global or (of_state and variable.quantity not in QUANTITIES):
             element = self.model.createParameter()
             check(element, element.setConstant(True))
             self.record.parameters.append(name)
         else:
-            law = reaction.getKineticLaw()
-            element = law.createLocalParameter() if law.getLevel() > 2 else law.createParameter()
+            element = create_local(reaction.getKineticLaw())
             name = f"{reaction.getId()}/{name}"
         check(element, element.setId(variable.id), element.setUnits(unit_of(variable.quantity)))
         _set_term(element, _TERMS.get(variable.quantity, _ANY_PARAMETER))

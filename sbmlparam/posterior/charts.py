@@ -192,9 +192,13 @@ def with_levels(problem: Problem, z: Floats, wanted: Floats | None = None) -> Fl
 
 
 def growing_modes(problem: Problem, z: Floats, c: int) -> tuple[Dynamics, NDArray[Any]]:
-    condition = problem.conditions[c]
-    species = condition.species(problem.laws)
-    system = Dynamics(condition.part, problem.engine.slopes(z, c)[:, species].toarray(), z[species])
+    regulated, own = problem.regulated(z, c)
+    condition, species = regulated.condition, regulated.condition.species(regulated.laws)
+    if problem.record_engine is None or regulated.active:
+        slopes = regulated.engine.slopes(own, 0)[:, species]
+    else:
+        slopes = problem.record_engine.slopes(z, c)[:, problem.conditions[c].species(problem.laws)]
+    system = Dynamics(condition.part, slopes.toarray(), own[species])
     # The second law makes an equilibrium stable, however slowly it is reached.
     closed = len(condition.resting) == len(condition.part.reactions)
     return system, np.zeros(0) if closed else system.growing()

@@ -20,9 +20,6 @@ from ..steady.part import Part
 from ..thermo.directions import at_equilibrium, reference_fluxes, without_loops
 from ..thermo.energies import Energies
 
-# Networks without an objective are fitted in parameter coordinates up to this many reactions.
-PATHWAY_SIZE = 250
-
 
 @dataclass(frozen=True)
 class Setup:
@@ -35,12 +32,6 @@ class Setup:
     upper: Floats
     # With reference fluxes: a basis of their relative changes, over the running reactions.
     modes: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-
-
-def is_anchored(network: Network) -> bool:
-    """Whether fluxes have a prior around a reference distribution, which fixes their signs."""
-    large = len(network.reactions) > PATHWAY_SIZE
-    return (network.has_objective or large) and not network.keeps_laws and network.maud is None
 
 
 def flux_problem(
@@ -178,7 +169,7 @@ def _setup(
     laws: Laws, problem: FluxProblem, flux: Floats, name: str, index: int, settings: Settings
 ) -> Setup:
     network = laws.network
-    anchored = is_anchored(network)
+    anchored = network.anchored
     running: Mask = flux != 0 if anchored else (problem.lower < 0) | (problem.upper > 0)
     if not running.any():
         raise JobError(f"no reaction can carry flux in the condition {name}")

@@ -56,7 +56,7 @@ def laplace(problem: Problem) -> Laplace:
     if type(first) is not type(chart):
         mode = find_mode(objective, chart, settled(problem, mode.z), tolerance, 20)
     stage("Checking stability")
-    repair = _stable(problem, stabilise(problem, objective, mode.z))
+    repair = _stable(problem, stabilise(problem, objective, mode.z, drop=True))
     value = objective.value(repair.z)
     centre = problem.complete(repair.z)
     tangent, precision, own = gaussian_at(problem, chart, centre)

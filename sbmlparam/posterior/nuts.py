@@ -266,7 +266,8 @@ def sample_posterior(
 def stable_draws(problem: Problem, draws: Floats) -> Any:
     valid = np.asarray(np.isfinite(draws).all(axis=1))
     for c in range(len(problem.setups)):
-        doubtful = valid & ~surely_stable(problem.kernel_engine, np.nan_to_num(draws), c)
+        regulated, rows = problem.regulated(np.nan_to_num(draws), c)
+        doubtful = valid & ~surely_stable(regulated.engine, rows, 0)
         for k in np.flatnonzero(doubtful):
             valid[k] = not len(growing_modes(problem, draws[k], c)[1])
     return valid

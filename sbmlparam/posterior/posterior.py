@@ -11,12 +11,13 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, ints
 from ..errors import InputError, listing
+from ..steady.homeostasis import QUANTITIES
 from .factor import Factor, marginal_variances
 from .problem import Earlier
 
 Z95 = 1.959963984540054
-# Coordinates of the fit that mean nothing to a user.
-HIDDEN = ("compound_energy", "inherited")
+# Coordinates of the fit that mean nothing to a user, and what homeostasis derives from a state.
+HIDDEN = ("compound_energy", "inherited", "homeostasis", *QUANTITIES)
 LABELS = ["id", "quantity", "reaction", "species", "condition"]
 
 

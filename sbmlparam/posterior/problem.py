@@ -15,9 +15,10 @@ from ..kinetics.laws import Laws
 from ..progress import stage
 from ..settings import Settings
 from ..steady.engine import Condition, Engine, KernelEngine
+from ..steady.homeostasis import Homeostasis
 from ..thermo.energies import Energies
 from .balancing import Elimination, Gaussian, balance
-from .conditions import Setup, is_anchored
+from .conditions import Setup
 from .constants import constant_data, constant_priors, energy_prior, joint_data
 from .measurements import add_measurements
 from .objective import Objective
@@ -51,6 +52,7 @@ class Problem:
     media: list[int] = field(default_factory=list)
     # Set when libRoadRunner does the work.
     record_engine: Engine | None = None
+    _regulated: dict[int, Homeostasis] = field(default_factory=dict)
 
     @property
     def conditions(self) -> list[Condition]:
@@ -58,7 +60,7 @@ class Problem:
 
     @cached_property
     def anchored(self) -> bool:
-        return is_anchored(self.laws.network)
+        return self.laws.network.anchored
 
     @property
     def size(self) -> int:
@@ -71,6 +73,19 @@ class Problem:
     @property
     def engine(self) -> Engine:
         return self.record_engine or self.kernel_engine
+
+    def regulated(self, z: Floats, c: int) -> tuple[Homeostasis, Floats]:
+        """The dynamics of one condition, and z or its rows as they read it."""
+        own = self.laws.one_condition(z, c)
+        if c not in self._regulated:
+            self._regulated[c] = Homeostasis(self.laws, self.conditions[c], np.atleast_2d(own)[0])
+        return self._regulated[c], self._regulated[c].extend(own)
+
+    def regulated_conditions(self, z: Floats) -> dict[int, int]:
+        """For each condition with homeostasis, where z holds its strength."""
+        laws, count = self.laws, len(self.setups)
+        places = {c: laws.at(laws.homeostasis, c) for c in range(count) if laws.homeostasis}
+        return {c: k for c, k in places.items() if z[k] > 0}
 
     def mask(self, *indices: Ints) -> Mask:
         mask = np.zeros(self.size, dtype=bool)
@@ -152,7 +167,7 @@ def pose(
     base, precision, settled = inherit(laws, earlier, len(setups))
     precision, size = precision + energy_prior(laws, energies, base, settled), len(base)
     linear, rows = Rows(size), Rows(size)
-    fluxes = [setup.flux for setup in setups] if is_anchored(laws.network) else []
+    fluxes = [setup.flux for setup in setups] if laws.network.anchored else []
     constant_priors(linear, laws, settings, energies, fluxes, base, settled)
     states = StatePriors(laws, settings, observations, linear, rows, base)
     for setup in setups:

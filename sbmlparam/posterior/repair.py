@@ -1,4 +1,4 @@
-"""Make a steady state stable by moving saturation constants, with the state held."""
+"""Make a steady state stable by stronger homeostasis, or by moving saturation constants."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from scipy import sparse
 from ..arrays import Floats, Sparse, floats
 from ..kinetics.kernel import rates
 from ..progress import tick
+from ..steady.homeostasis import STRENGTHS
 from ..steady.stability import Dynamics
 from .charts import growing_modes, with_levels
 from .factor import Factor
@@ -25,9 +26,9 @@ class Repair(NamedTuple):
     unstable: dict[int, list[int]]
 
 
-def stabilise(problem: Problem, objective: Objective, z: Floats) -> Repair:
-    """Take the steps that cost the least posterior density against the growing modes."""
-    everyone = range(len(problem.setups))
+def stabilise(problem: Problem, objective: Objective, z: Floats, drop: bool = False) -> Repair:
+    """The state is held. `drop` lets homeostasis go where no strength of it serves."""
+    everyone, z = range(len(problem.setups)), z.copy()
     watched, metric = list(everyone), None
     for steps in range(_MOST_STEPS + 1):
         growing = _growing(problem, z, watched)
@@ -37,6 +38,13 @@ def stabilise(problem: Problem, objective: Objective, z: Floats) -> Repair:
             break
         watched = sorted({c for c, _, _ in growing})
         tick(f"step {steps}, {len(growing)} growing modes")
+        if regulated := [k for c, k in problem.regulated_conditions(z).items() if c in watched]:
+            stronger = [min((s for s in STRENGTHS if s > z[k]), default=0.0) for k in regulated]
+            if not (all(stronger) or drop):
+                break
+            z[regulated] = stronger
+            continue
+        # The step that costs the least posterior density against the growing modes.
         metric = metric or _Metric(problem, objective, z)
         # Past zero by a margin, in proportion to each eigenvalue.
         excess = np.array([1.5 * value.real + 0.02 * abs(value) for _, _, value in growing])

@@ -9,7 +9,8 @@ from ..data.observations import Observations
 from ..kinetics.kernel import PRODUCT, SUBSTRATE
 from ..kinetics.laws import OFF, Edge, Laws, Linear
 from ..settings import Settings
-from .conditions import Setup, is_anchored
+from ..steady.homeostasis import STRENGTHS
+from .conditions import Setup
 from .constants import turnover
 from .terms import EFFICACY, MAGNITUDE, Row, Rows
 
@@ -29,6 +30,8 @@ _CEILING = math.log(500.0)
 _ACTIVITY_SD = 0.1
 # An exchange turns its species over this many times faster than its flux does.
 EXCHANGE_SPEED = 50.0
+# By default, a condition in which more reactions run gets homeostasis.
+_LARGE = 120
 
 
 def _across_conditions(terms: dict[int, float], mean: float, sd: float, group: object) -> Row:
@@ -53,7 +56,7 @@ class StatePriors:
     ) -> None:
         self.laws, self.settings, self.observations = laws, settings, observations
         self.linear, self.rows, self.base = linear, rows, base
-        self.anchored = is_anchored(laws.network)
+        self.anchored = laws.network.anchored
         self.informed = bool(observations.of("concentration", "flux", "growth_rate"))
         # Pairs of entries that are equal: the medium of an idle exchange, and its species.
         self.copies: list[tuple[int, int]] = []
@@ -84,6 +87,7 @@ class StatePriors:
         self._concentrations(setup, measured, decided)
         if self.anchored:
             self._fluxes(setup)
+            self._homeostasis(setup)
         else:
             self._totals(setup, measured)
 
@@ -220,6 +224,12 @@ class StatePriors:
         for place, j, share in zip(condition.fluxes(self.laws), condition.part.reactions, leverage):
             magnitude = self.rows.feature(MAGNITUDE, {place: 1.0})
             self.rows.add(Row({magnitude: 1.0}, math.log(abs(setup.flux[j])), sd / share**0.5))
+
+    def _homeostasis(self, setup: Setup) -> None:
+        assert self.laws.homeostasis is not None
+        choice, large = self.settings.homeostasis, len(setup.condition.edges) > _LARGE
+        if choice == "on" or (choice == "auto" and large):
+            self.base[self.laws.at(self.laws.homeostasis, setup.condition.index)] = STRENGTHS[0]
 
     def _totals(self, setup: Setup, measured: set[int]) -> None:
         """Each moiety keeps roughly its initial total: closely, if the file states all of it."""

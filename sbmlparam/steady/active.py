@@ -7,7 +7,7 @@ from collections.abc import Collection
 import libsbml
 
 from ..errors import JobError, listing
-from ..network.calls import kind_of, symbols_in
+from ..network.calls import create_local, kind_of, symbols_in
 from ..network.model import Network
 from ..network.record import law_parameters
 from .part import Part
@@ -46,10 +46,14 @@ def running_reactions(
             len(members) == 1 and reaction.getId() not in watched and _at_rest(reaction, values)
         )
         (resting if at_rest else running).append(j)
+    # A law may read the rate of another reaction, as those of homeostasis do.
+    laws = (model.getReaction(j).getKineticLaw() for j in running)
+    texts = " ".join(libsbml.formulaToL3String(law.getMath()) or "" for law in laws if law)
+    read = set(re.findall(r"\w+", texts))
+    running += [j for j, reaction in enumerate(network.reactions) if reaction.id in read]
     touched = {i for j in running for i in network.reactions[j].stoichiometry}
-    return sorted(
-        running + [j for j in resting if touched & network.reactions[j].stoichiometry.keys()]
-    )
+    resting = [j for j in resting if touched & network.reactions[j].stoichiometry.keys()]
+    return sorted({*running, *resting})
 
 
 def _factors(node: libsbml.ASTNode, zeros: set[str]) -> set[str]:
@@ -136,9 +140,8 @@ def _extract(
         law = reaction.getKineticLaw()
         needed.update(symbols_in(law.getMath()))
         own = _copy(law, copy.createKineticLaw(), "Math")
-        create = own.createLocalParameter if bare.getLevel() > 2 else own.createParameter
         for k in range(law.getNumParameters()):
-            _copy(law.getParameter(k), create(), "Id", "Value")
+            _copy(law.getParameter(k), create_local(own), "Id", "Value")
     flags = ("HasOnlySubstanceUnits", "BoundaryCondition", "Constant")
     for species in (s for s in source.getListOfSpecies() if s.getId() in needed):
         start = "InitialAmount" if species.isSetInitialAmount() else "InitialConcentration"

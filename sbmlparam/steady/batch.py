@@ -69,13 +69,17 @@ def surely_stable(engine: KernelEngine, draws: Floats, c: int) -> Mask:
     return np.concatenate(stable)
 
 
-def flux_control(engine: KernelEngine, draws: Floats, c: int, targets: Mask) -> Floats:
-    """Scaled control coefficients by draw, target flux and controlling reaction."""
+def flux_control(engine: KernelEngine, draws: Floats, c: int, wanted: Mask) -> Floats:
+    """Scaled control coefficients by draw, wanted flux and controlling reaction.
+
+    Reactions that come after those of `wanted` are left out of both.
+    """
     part, found = engine.conditions[c].part, []
+    targets = np.pad(wanted, (0, len(part.reactions) - len(wanted)))
     balance = part.stoichiometry[: part.rank]
     for slopes, flux in _reduced(engine, draws, c):
         adjoint = np.linalg.solve((balance @ slopes).mT, slopes[:, targets].mT).mT
         unscaled = np.eye(len(targets))[targets] - adjoint @ balance
         with np.errstate(all="ignore"):
             found.append(unscaled * flux[:, None, :] / flux[:, targets, None])
-    return np.concatenate(found)
+    return np.concatenate(found)[..., : len(wanted)]

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, floats, ints, starts
 from ..kinetics.kernel import allocate, evaluate
-from ..kinetics.laws import Laws
+from ..kinetics.laws import OFF, Laws
 from .part import Part, Totals
 from .solver import System, settle, steady_rates, workspace
 
@@ -26,12 +26,35 @@ class Condition:
     # The reactions that are at equilibrium in every steady state.
     resting: frozenset[int] = frozenset()
 
+    @classmethod
+    def at(cls, laws: Laws, z: Floats, name: str, temperature: float) -> "Condition":
+        """What runs at z of one condition."""
+        edges, reactions = running(laws, z)
+        return cls(name, 0, temperature, edges, Part.of(laws.network, reactions))
+
     def species(self, laws: Laws) -> Ints:
         """Where z holds the concentrations that the steady state decides."""
         return laws.concentrations(self.index)[self.part.species]
 
     def fluxes(self, laws: Laws) -> Ints:
         return laws.fluxes(self.index)[self.part.reactions]
+
+
+def running(laws: Laws, z: Floats) -> tuple[Ints, set[int]]:
+    """Edges and reactions. The exchange of a species that nothing uses stays at rest."""
+    reactions = laws.network.reactions
+    on = [e for e, edge in enumerate(laws.edges) if z[laws.at(edge.level, 0)] > OFF / 2]
+    inner = {laws.edges[e].reaction for e in on if laws.edges[e].law != "exchange"}
+    inner |= {j for j, reaction in enumerate(reactions) if reaction.law == "kept"}
+    used = {i for j in inner for i in reactions[j].stoichiometry}
+    edges = [
+        e
+        for e in on
+        if (edge := laws.edges[e]).law != "exchange"
+        or used & reactions[edge.reaction].stoichiometry.keys()
+        or z[laws.at(edge.sides[0], 0)] != z[laws.at(edge.sides[1], 0)]
+    ]
+    return ints(edges), inner | {laws.edges[e].reaction for e in edges}
 
 
 class Engine(Protocol):

@@ -255,18 +255,18 @@ class Simulator:
         return self._colourings[handle]
 
     def _readers(self) -> dict[str, set[int]]:
-        """For each symbol, the reactions whose laws read it, also through assignment rules."""
+        """For each symbol, the reactions whose laws read it, also through rules and other laws."""
         model, readers = self.document.getModel(), {}  # type: ignore[var-annotated]
-        laws = {r.getId(): r.getKineticLaw() for r in model.getListOfReactions()}
+        formulas = {r.getId(): r.getKineticLaw() for r in model.getListOfReactions()}
+        formulas |= {r.getVariable(): r for r in model.getListOfRules() if r.isAssignment()}
+        reads = {name: set(symbols_in(own.getMath())) for name, own in formulas.items() if own}
         for j in self._reactions:
-            law = laws[self.network.reactions[j].id]
-            pending = list(symbols_in(law.getMath())) if law and law.isSetMath() else []
+            pending = list(reads.get(self.network.reactions[j].id, ()))
             while pending:
                 name = pending.pop()
                 if j not in readers.setdefault(name, set()):
                     readers[name].add(j)
-                    if model.getNumRules() and (rule := model.getAssignmentRule(name)):
-                        pending += symbols_in(rule.getMath())
+                    pending += reads.get(name, ())
         return readers
 
 
