@@ -1,46 +1,31 @@
-"""The stages of `predict` and `sample`, from a saved fit."""
+"""The stages of `predict`, from a saved fit."""
 
-import re
 from collections.abc import Mapping, Sequence
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
-import libsbml
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from .analysis.changes import resolve
-from .analysis.prediction import OverDraws, Prediction, no_steady_state
+from .analysis.prediction import OverDraws, Prediction
 from .arrays import Floats, floats
 from .data.table import Table
 from .errors import InputError, JobError, listing
 from .inputs import read_inputs
-from .output.files import check_outputs, write_files
-from .output.prune import pruned
 from .output.summary import omissions
 from .parallel import run_tasks
 from .pipeline import Options, estimate
-from .posterior.ensemble import checkpoints_of, draw_ensemble, forget
+from .posterior.ensemble import Draws
 from .posterior.posterior import HIDDEN, summarise, summarise_draws
 from .posterior.readout import describe
-from .progress import log, stage, tick
+from .progress import stage, tick
 from .result import Fit
-from .steady.active import confirm
 from .steady.homeostasis import Homeostasis
 from .steady.roadrunner_engine import RoadRunnerEngine
 
 # Refitting a draw takes many seconds beyond this many parameters and states.
 _MOST_FOR_ENSEMBLE = 6000
-_DRAW_FILE = re.compile(r"draw_\d+\.xml")
-
-
-class Draws(NamedTuple):
-    number: int
-    seed: int
-    workers: int | None
-    scheduler: str | None
+_LARGE, _PROBES = 200, 10
 
 
 def forecast(
@@ -79,6 +64,7 @@ def forecast(
             parts = [prediction.condition], model.document, model.symbols
             prediction.record_engine = RoadRunnerEngine(fit.laws, *parts)
         if method == "ensemble" and rows is None:
+            _probe(fit, prediction, homeostasis, c, draws)
             rows = fit.valid_draws(*draws)
         table = _table(fit, prediction, homeostasis, c, rows, draws)
         tables.append(table)
@@ -86,6 +72,28 @@ def forecast(
     table = pd.concat(tables, ignore_index=True)
     table.attrs["summary"] = "\n".join(lines + _left_out(fit, data))
     return table
+
+
+def _probe(
+    fit: Fit, prediction: Prediction, homeostasis: Homeostasis, c: int, draws: Draws
+) -> None:
+    """Draws of a large model take minutes, so a few show first whether any will serve."""
+    large = fit.posterior.draws is None and len(prediction.condition.edges) > _LARGE
+    if large and prediction.changes and prediction.settled(prediction.reference) is None:
+        few = draws._replace(number=min(draws.number, _PROBES))
+        states = homeostasis.extend(fit.laws.one_condition(fit.valid_draws(*few), c))
+        if not len(_settled(prediction, states, draws)):
+            what = f"the central model, like each of the first {few.number} draws,"
+            raise prediction.failure(what, prediction.reference)
+
+
+def _settled(prediction: Prediction, states: Floats, draws: Draws) -> Floats:
+    """The new states of those that have one."""
+    task, found = OverDraws(prediction, states), []
+    for z in run_tasks(task, range(len(states)), draws.workers, draws.scheduler):
+        found.append(z)
+        tick(f"{len(found)} of {len(states)} done")
+    return floats([z for z in found if z is not None])
 
 
 def _with_conditions(fit: Fit, data: Sequence[Table], only: str | None) -> tuple[Fit, list[str]]:
@@ -96,11 +104,8 @@ def _with_conditions(fit: Fit, data: Sequence[Table], only: str | None) -> tuple
     joint.inputs, joint.laws, joint.problem = inputs, inputs.laws, problem
     new = [name for name in joint.conditions if name not in fit.conditions]
     if not new:
-        lost = [
-            text for text in posterior.facts["assumptions"] if text.startswith("Left out whole")
-        ]
-        if lost:
-            raise JobError("\n".join(lost))
+        if lost := inputs.observations.lost_conditions:
+            raise JobError("\n".join(lost.values()))
         raise InputError(
             f"the data name no new condition; the fit has {listing(fit.conditions)}. Give the "
             "rows another name in the column `condition`, or add them with `sbmlparam fit`."
@@ -130,7 +135,7 @@ def _table(
     if rows is None:
         after = prediction.settled(before) if prediction.changes else before
         if after is None:
-            raise no_steady_state("the posterior's centre")
+            raise prediction.failure("the posterior's centre", before)
         block = fit.laws.one_condition(np.arange(len(fit.posterior.state)), c)
         loadings = homeostasis.follow(fit.posterior.loadings[block])
         if prediction.changes:
@@ -140,14 +145,11 @@ def _table(
     else:
         states = homeostasis.extend(fit.laws.one_condition(rows, c))
         before = states.mean(axis=0)
-        if prediction.changes:
-            task = OverDraws(prediction, states)
-            found = run_tasks(task, range(len(rows)), draws.workers, draws.scheduler)
-            states = floats([z for z in found if z is not None])
-        if not len(states):
-            raise no_steady_state(f"each of the {len(rows)} draws")
-        failed = 1 - len(states) / len(rows)
-        table = summarise_draws(labels, (readout @ states.T).T + offset)
+        found = _settled(prediction, states, draws) if prediction.changes else states
+        if not len(found):
+            raise prediction.failure(f"the first of {len(rows)} draws, like all others,", states[0])
+        failed = 1 - len(found) / len(rows)
+        table = summarise_draws(labels, (readout @ found.T).T + offset)
     unchanged = summarise(labels, readout @ before + offset, np.zeros(len(labels))).value
     return table.assign(before=unchanged, no_steady_state=failed)
 
@@ -172,54 +174,3 @@ def _left_out(fit: Fit, data: Sequence[Table]) -> list[str]:
     if not data:
         return []
     return [f"Left out: {line}" for line in omissions(fit.unused)]
-
-
-def write_samples(
-    fit: Fit, folder: Path, condition: str | None, raw: bool, prune: bool, draws: Draws
-) -> list[Path]:
-    """Draws replace those that an earlier run left in the folder, and nothing else."""
-    c, stored = fit.condition_index(condition), fit.posterior.draws
-    paths = [
-        folder / f"draw_{k + 1:0{max(4, len(str(draws.number)))}}.xml" for k in range(draws.number)
-    ]
-    earlier = [path for path in folder.glob("*.xml") if _DRAW_FILE.fullmatch(path.name)]
-    if not folder.resolve().parent.is_dir():
-        raise InputError(f"{folder}: the folder {folder.resolve().parent} does not exist")
-    for path in earlier:
-        check_outputs([path], [fit.path])
-    checkpoints = checkpoints_of(folder)
-    if raw:
-        rows = fit.posterior.gaussian_draws(draws.number, np.random.default_rng(draws.seed))
-        log.warning("Raw Gaussian draws need not be steady, stable or close to the data.")
-    elif stored is not None and len(stored) >= draws.number:
-        rows = fit.valid_draws(*draws)
-    else:
-        ensemble = draw_ensemble(fit.problem, fit.posterior.state, *draws, checkpoints)
-        rows = ensemble.draws
-        log.warning(ensemble.account)
-    stage("Writing the models")
-    model = fit.kinetic_model(condition)
-    keep = fit.running([c])
-
-    def text(k: int) -> bytes:
-        tick(f"{k + 1} of {len(rows)}")
-        fit.move(model, rows[k], c)
-        document = model.document
-        if prune or fit.posterior.facts["pruned"]:
-            document = pruned(document, model.record, keep)
-        if k == 0 and not raw:
-            confirm(model.document, model.laws.network)
-        return libsbml.writeSBMLToString(document).encode()
-
-    made = not folder.exists()
-    try:
-        folder.mkdir(exist_ok=True)
-        stale = dict.fromkeys(set(earlier) - set(paths))
-        write_files({path: partial(text, k) for k, path in enumerate(paths)} | stale)
-    except OSError as error:
-        raise JobError(f"cannot write to {folder}: {error.strerror}") from error
-    finally:
-        if made and folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()
-    forget(checkpoints)
-    return paths

@@ -39,6 +39,7 @@ class Fit:
         self.path, self.posterior = path, posterior
         # The model with all its reactions, also where the file was pruned.
         self._sbml = sbml
+        self._drawn: dict[int, Floats] = {}
 
     @property
     def conditions(self) -> list[str]:
@@ -114,9 +115,13 @@ class Fit:
         stored = self.posterior.draws
         if stored is not None and len(stored) >= count:
             return stored[np.sort(np.random.default_rng(seed).permutation(len(stored))[:count])]
-        return draw_ensemble(
-            self.problem, self.posterior.state, count, seed, workers, scheduler
-        ).draws
+        # A scan over many changes needs the same draws again and again.
+        drawn = self._drawn.get(seed, np.zeros((0, len(self.posterior.state))))
+        if len(drawn) < count:
+            job = self.problem, self.posterior.state, count, seed, workers, scheduler
+            drawn = np.vstack([drawn, draw_ensemble(*job, first=len(drawn)).draws])
+            self._drawn = {seed: drawn}
+        return drawn[:count].copy()
 
     def source(self) -> Source:
         return Source(parse_sbml(self._sbml, str(self.path)), stem(self.path), self.path)

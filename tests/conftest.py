@@ -20,3 +20,9 @@ def core(tmp_path_factory):
 def glucose(tmp_path_factory):
     output = tmp_path_factory.mktemp("fit") / "glucose.xml"
     return sbmlparam.fit("textbook", ecoli_data(), output, only_condition="glucose")
+
+
+@pytest.fixture(scope="session")
+def regulated(tmp_path_factory):
+    output = tmp_path_factory.mktemp("fit") / "regulated.xml"
+    return sbmlparam.convert("textbook", output, settings={"homeostasis": "on"})

@@ -14,7 +14,7 @@ LAYERS = [
     *("errors", "arrays", "progress", "caches", "settings", "parallel"),
     *("network", "data", "kinetics", "thermo", "steady", "posterior"),
     *("mechanism", "analysis", "output"),
-    *("inputs", "result", "pipeline", "findings", "forecast", "exporting"),
+    *("inputs", "result", "pipeline", "findings", "forecast", "sampling", "exporting"),
     *("api", "__init__", "cli", "__main__"),
 ]
 

@@ -16,7 +16,7 @@ GROWTH = "R_Biomass_Ecoli_core"
 LONG = 1e7
 
 
-@pytest.fixture(params=["threonine", "core", "glucose"])
+@pytest.fixture(params=["threonine", "core", "glucose", "regulated"])
 def path(request):
     return request.getfixturevalue(request.param).path
 

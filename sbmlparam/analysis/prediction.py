@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Sparse, selection
 from ..errors import InputError, JobError
+from ..kinetics.kernel import rates
 from ..kinetics.laws import OFF, Laws
 from ..steady.engine import Condition, Engine, KernelEngine
 from ..steady.part import Totals
@@ -70,19 +71,37 @@ class Prediction:
 
     def settled(self, z: Floats) -> Floats | None:
         """The stable steady state that the dynamics reach after the change, if there is one."""
-        laws, part, z = self.laws, self.condition.part, self.changed(z)
-        species = self.condition.species(laws)
-        z[species] = start = z[species].clip(EMPTY)
-        z[laws.fluxes(0)] = 0
-        if not self.engine.settle(z, 0, Totals.conserved(part, start), follow=True):
+        z, reached = self._followed(z)
+        if not reached:
             return None
-        if (z[species] > np.maximum(_IMPOSSIBLE, start + 1)).any():
-            return None
-        flux = z[laws.fluxes(0)]
-        z[laws.fluxes(0)] = np.where(np.abs(flux) > 1e-15, flux, 0.0)
+        fluxes, species = self.laws.fluxes(0), self.condition.species(self.laws)
+        z[fluxes] = np.where(np.abs(z[fluxes]) > 1e-15, z[fluxes], 0.0)
         # Newton's method also finds the steady state that an oscillation circles.
         slopes = self.engine.slopes(z, 0)[:, species].toarray()
-        return None if len(Dynamics(part, slopes, z[species]).growing()) else z
+        return None if len(Dynamics(self.condition.part, slopes, z[species]).growing()) else z
+
+    def failure(self, what: str, z: Floats) -> JobError:
+        """For a z that does not settle."""
+        laws, species = self.laws, self.condition.species(self.laws)
+        end, reached = self._followed(z)
+        fate = self.condition.part.drift(laws.network, z[species], end[species])
+        for e in self.condition.edges:
+            if (j := laws.edges[e].reaction) == laws.network.biomass:
+                growth = rates(laws.kernel([(e, 0, self.temperature)]), end).rate[0]
+                fate = "growth stopped, while " * int(growth < 1e-3 * z[laws.fluxes(0)[j]]) + fate
+        return JobError(
+            f"{what} has no stable steady state after this change: "
+            f"{'it oscillates' if reached else fate}. `sbmlparam simulate` with the same change "
+            "shows the time course."
+        )
+
+    def _followed(self, z: Floats) -> tuple[Floats, bool]:
+        """Where the dynamics lead, and whether that is a steady state."""
+        z, species = self.changed(z), self.condition.species(self.laws)
+        z[species] = start = z[species].clip(EMPTY)
+        z[self.laws.fluxes(0)] = 0
+        steady = self.engine.settle(z, 0, Totals.conserved(self.condition.part, start), follow=True)
+        return z, steady and not (z[species] > np.maximum(_IMPOSSIBLE, start + 1)).any()
 
     def derivative(self, before: Floats, after: Floats) -> Sparse:
         """Of the predicted z in the z that it was predicted from."""
@@ -123,10 +142,3 @@ class OverDraws:
 
     def __call__(self, number: int) -> Floats | None:
         return self.prediction.settled(self.draws[number])
-
-
-def no_steady_state(what: str) -> JobError:
-    return JobError(
-        f"{what} has no stable steady state after this change: a metabolite piles up without "
-        "end, or the model oscillates. `sbmlparam simulate` with the same change shows which."
-    )

@@ -7,8 +7,10 @@ import pandas as pd
 
 from ..data.table import Table
 from ..errors import InputError
-from ..forecast import Draws, forecast, write_samples
+from ..forecast import forecast
+from ..posterior.ensemble import Draws
 from ..result import Fit, load
+from ..sampling import write_samples
 from .arguments import (
     PathName,
     at_least,

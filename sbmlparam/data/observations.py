@@ -79,6 +79,8 @@ class Observations:
     conditions: list[str] = field(default_factory=list)
     # For each condition, the uptakes that its medium opens and the model lacks.
     missing_uptakes: dict[str, list[str]] = field(default_factory=dict)
+    # The conditions that were left out whole, with the cause.
+    lost_conditions: dict[str, str] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
 
     def of(self, *quantities: str, condition: str | None = None) -> list[Observation]:
@@ -101,6 +103,7 @@ class Observations:
     def leave_out_condition(self, condition: str, cause: str) -> None:
         self.leave_out([row for row in self.rows if row.condition == condition], cause)
         self.conditions.remove(condition)
+        self.lost_conditions[condition] = cause
 
     def to_csv(self) -> str:
         """The rows as a data table that `from_csv` reads back without loss."""

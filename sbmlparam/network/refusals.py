@@ -6,6 +6,7 @@ import libsbml
 
 from ..errors import InputError, listing
 from .calls import items, kind_of, nodes_in
+from .record import law_parameters
 
 _OTHER_PACKAGES = ("qual", "multi", "spatial", "arrays", "dyn")
 _CLOCKS = {libsbml.AST_NAME_TIME: "the time", libsbml.AST_FUNCTION_DELAY: "a delay"}
@@ -93,7 +94,7 @@ def law_inputs(
             element = local or known.get(name)
             if element is None:
                 raise refuse(f"has a rate that reads {name}, which the model does not define")
-            if isinstance(element, libsbml.Reaction):
+            if isinstance(element, libsbml.Reaction) and not _follows(reaction, element):
                 raise refuse(f"has a rate that reads the rate of {name}")
             if isinstance(element, libsbml.Parameter):
                 if not element.isSetValue() or math.isnan(element.getValue()):
@@ -103,3 +104,9 @@ def law_inputs(
                 seen.add(name)
                 pending.append(element)
     return values
+
+
+def _follows(reaction: libsbml.Reaction, drain: libsbml.Reaction) -> bool:
+    """Whether this is a surplus of homeostasis, which reads the rate of one of our drains."""
+    own, theirs = (law_parameters(element).values() for element in (reaction, drain))
+    return "need" in own and "capacity" in theirs

@@ -61,8 +61,7 @@ def _steady_state(facts: dict[str, Any]) -> Iterator[_Finding]:
             "oscillate or switch there, and were left as they are."
         )
         yield _Finding("warn", "Stability", text, "its steady state is unstable")
-    if facts["repair_steps"]:
-        cost = facts["repair_cost"]
+    if cost := facts["repair_cost"]:
         text = (
             "The mode was not stable. The nearest stable point is written, at a cost of "
             f"{cost:.1f} in log posterior density."

@@ -13,6 +13,7 @@ from ..arrays import Floats, floats
 from ..errors import JobError
 from ..parallel import run_tasks
 from ..progress import stage, tick
+from ..steady.homeostasis import PLAUSIBLE
 from .charts import ParameterChart, StateChart
 from .mode import find_mode
 from .problem import Problem
@@ -20,6 +21,15 @@ from .repair import stabilise
 from .start import settled
 
 _ATTEMPTS = 10
+
+
+class Draws(NamedTuple):
+    """Which draws are wanted, and where they are made."""
+
+    number: int
+    seed: int
+    workers: int | None
+    scheduler: str | None
 
 
 class Ensemble(NamedTuple):
@@ -57,9 +67,11 @@ class _Refit:
             objective = problem.objective.perturbed(self.mode, mean, rng)
             # A draw lies half a unit of log density per parameter from the mode anyway.
             tolerance = 0.002 * problem.free.sum() if problem.anchored else 0.01
-            fit = find_mode(objective, self.chart, self.mode, tolerance, 100)
+            fit = find_mode(objective, self.chart, self.mode.copy(), tolerance, 100)
             if not fit.converged:
                 continue
+            strengths = list(problem.regulated_conditions(fit.z).values())
+            fit.z[strengths] = rng.uniform(*PLAUSIBLE)
             repair = stabilise(problem, objective, fit.z)
             if repair.unstable and not problem.laws.network.keeps_laws:
                 continue
@@ -76,15 +88,19 @@ def draw_ensemble(
     workers: int | None = None,
     scheduler: str | None = None,
     checkpoints: Path | None = None,
+    first: int = 0,
 ) -> Ensemble:
-    """Finished draws wait in the folder `checkpoints`, from which an interrupted run resumes."""
+    """The draws with the numbers from `first` up to `count`.
+
+    Finished draws wait in the folder `checkpoints`, from which an interrupted run resumes.
+    """
     key = hashlib.sha256(mode.round(9).tobytes() + f"{seed}".encode()).hexdigest()[:16]
     done: dict[int, Floats] = {}
     if checkpoints is not None:
         checkpoints.mkdir(exist_ok=True)
         for path in checkpoints.glob(f"{key}-*.npy"):
             done[int(path.stem.partition("-")[2])] = np.load(path)
-    wanted = [number for number in range(count) if number not in done]
+    wanted = [number for number in range(first, count) if number not in done]
     resumed = f", resuming after {count - len(wanted)}" if len(wanted) < count else ""
     stage(f"Drawing {count} models{resumed}")
     try:
@@ -99,7 +115,7 @@ def draw_ensemble(
     except (JobError, OSError) as error:
         forget(checkpoints)
         raise JobError(str(error)) from error
-    table = floats([done[number] for number in range(count)])
+    table = floats([done[number] for number in range(first, count)])
     return Ensemble(table[:, :-2], int(table[:, -2].sum()), int(table[:, -1].sum()))
 
 

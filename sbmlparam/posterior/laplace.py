@@ -66,7 +66,7 @@ def laplace(problem: Problem) -> Laplace:
         precision,
         own,
         value,
-        value - mode.value if repair.steps else 0.0,
+        value - objective.value(mode.z),
         repair.steps,
         rough.iterations + mode.iterations,
         mode.converged,

@@ -65,21 +65,12 @@ def settled(problem: Problem, z: Floats, follow: bool = False) -> Floats:
         species = condition.species(laws)
         z[species] = start = z[species].clip(-300)
         if not problem.engine.settle(z, c, Totals.conserved(condition.part, start), follow):
-            change = np.nan_to_num(z[species], nan=np.inf).clip(-30) - start.clip(-3)
-            network, order = laws.network, np.argsort(change)
-            rising, falling = (
-                listing(network.label(network.species[i].id) for i in condition.part.species[side])
-                for side in (
-                    [k for k in order[::-1][:3] if change[k] > 1],
-                    [k for k in order[:3] if change[k] < -20],
-                )
-            )
-            causes = [f"{rising} piled up"] * bool(rising) + [f"{falling} ran out"] * bool(falling)
+            network = laws.network
             where = "" if condition.name == DEFAULT_CONDITION else f" in {condition.name}"
             option = "--role ID=fixed" if network.maud is None else "balanced = false"
             raise JobError(
                 f"the model has no steady state{where}: "
-                f"{' and '.join(causes) or 'it kept moving'}. "
+                f"{condition.part.drift(network, start, z[species])}. "
                 f"Hold the species that the surroundings supply or remove with {option}."
             )
     return z

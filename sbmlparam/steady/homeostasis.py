@@ -17,10 +17,12 @@ from ..network.model import Network, Reaction
 from .engine import Condition, KernelEngine
 
 # The least elasticity that enzymes are given, and what is tried if that leaves a state unstable.
-STRENGTHS = (0.4, 0.7)
+STRENGTHS = (0.6, 0.9)
+# It is a guess, so each draw has its own from this range.
+PLAUSIBLE = (0.4, 0.8)
 QUANTITIES = ("feedback", "gain", "need", "setpoint")
 # An enzyme answers to the species of whose turnover it has at least this share.
-_SHARE = 0.1
+_SHARE = 0.05
 # The elasticity that one factor can add, which raises a rate at most tenfold.
 _FAINTEST, _STRONGEST = 1e-30, 0.9
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Ints, ints
+from ..errors import listing
 from ..network.model import Network
 from ..network.moieties import dependence, moieties, null_basis
 from .solver import pool_equations
@@ -30,7 +31,9 @@ class Part:
         species = np.flatnonzero((np.diff(matrix.indptr) > 0) & network.floating)
         dense = matrix[species].toarray()
         independent, dependent, link = dependence(dense.T)
-        order = np.concatenate([independent, dependent])
+        # With hubs such as ATP last, eliminating the Jacobian keeps most of its zeros.
+        degree = np.count_nonzero(dense[independent], axis=1)
+        order = np.concatenate([independent[np.argsort(degree, kind="stable")], dependent])
         relations = null_basis(independent, dependent, link)[:, order]
         species = species[order]
         return cls(
@@ -41,6 +44,21 @@ class Part:
     def pools(self) -> Floats:
         """The conserved moieties, as rows that multiply concentrations."""
         return moieties(self.relations) * self.volumes
+
+    def drift(self, network: Network, start: Floats, end: Floats) -> str:
+        """What became of the log concentrations, on a way that led to no steady state."""
+        change = np.nan_to_num(end, nan=np.inf).clip(-30) - start.clip(-3)
+        order = np.argsort(change)
+        sides = {
+            "piled up": [k for k in order[::-1][:3] if change[k] > 1],
+            "ran out": [k for k in order[:3] if change[k] < -20],
+        }
+        causes = [
+            f"{listing(network.label(network.species[i].id) for i in self.species[side])} {verb}"
+            for verb, side in sides.items()
+            if side
+        ]
+        return " and ".join(causes) or "it kept moving"
 
     def imbalance(self, flux: Floats) -> tuple[Floats, Floats]:
         """Each species' net rate, and its turnover."""

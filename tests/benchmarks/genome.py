@@ -19,11 +19,7 @@ from tests.support import ecoli_data, shared
 from .measure import Result, best_time, cobrapy_baseline, ours
 
 FOLDS = 5
-FEEDBACK = {
-    "substrate_saturation": {"median": 7, "gsd": 2},
-    "product_saturation": {"median": 55, "gsd": 2},
-    "drain_saturation": {"median": 20, "gsd": 1.65},
-}
+CENTRAL = ("PGI", "PFK", "GAPD", "ENO", "PDH", "CS", "MDH", "GND", "TKT1", "PPC")
 
 
 def data_options():
@@ -116,17 +112,22 @@ def bench_cross_validation(folder):
 def bench_new_steady_state(folder, patience=60):
     import basico
 
-    for name, priors in (("default priors", {}), ("strong product inhibition", FEEDBACK)):
-        fit = sbmlparam.convert(
-            "iJO1366", folder / "coli.xml", prune=True, settings={"priors": priors}
-        )
-        z, times = fit.posterior.state, {}
-        for enzyme in ("PGI", "PFK", "GAPD", "ENO", "PDH", "CS", "MDH", "GND", "TKT1", "PPC"):
-            prediction = Prediction(fit.laws, resolve(fit.laws, {enzyme: 1.1}), z, "", 298.15)
-            if prediction.settled(z) is not None:
+    fit = sbmlparam.convert("iJO1366", folder / "coli.xml", prune=True)
+    homeostasis, times = fit.homeostasis(0), {}
+    z, *draws = homeostasis.extend(np.vstack([fit.posterior.state, fit.valid_draws(5)]))
+    for factor in (1.1, 2, 0.5):
+        reached = []
+        for enzyme in CENTRAL:
+            changes = resolve(fit.laws, {enzyme: factor})
+            prediction = Prediction(homeostasis.laws, changes, z, "", 298.15)
+            reached.append([prediction.settled(start) is not None for start in (z, *draws)])
+            if factor == 1.1 and reached[-1][0]:
                 times[enzyme] = best_time(partial(prediction.settled, z))
         yield Result(
-            f"{name}: steady states after raising one of ten enzymes by 10%", len(times), 10
+            f"ten enzymes times {factor}, steady states of the centre",
+            np.sum(reached, axis=0)[0],
+            10 if factor == 1.1 else None,
+            detail=f"{np.mean(np.array(reached)[:, 1:]):.0%} of those of five draws",
         )
     enzyme = sorted(times, key=times.get)[len(times) // 2]
     own = times[enzyme]
