@@ -64,7 +64,7 @@ def restate(fit: Fit, condition: str | None, prune: bool) -> Restated:
     model = fit.kinetic_model(condition, only_centre=True)
     network = model.laws.network
     stage("Confirming the steady state in libRoadRunner")
-    simulator, part = confirm(model.document, network)
+    simulator, part = confirm(model.document, network).result()
     running = [network.reactions[j].id for j in part.reactions]
     facts = posterior.facts | {
         "condition": fit.conditions[c],

@@ -95,7 +95,8 @@ def examine(
     findings.errors += inputs.observations.faults
     findings.notes += [Fault(inputs.source.origin, 0, text) for text in _oddities(inputs.network)]
     try:
-        findings.assumptions = inputs.assumptions(inputs.problem())
+        problem = inputs.problem()
+        findings.assumptions = inputs.assumptions(problem, problem.gaussian.mean)
     except SbmlparamError as error:
         findings.fail(error)
         findings.assumptions = inputs.network.assumptions

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from .arrays import Floats
 from .data.joint import Joint
 from .data.match import observe
 from .data.observations import Observations, from_csv
@@ -85,8 +86,8 @@ class Inputs:
             )
         return problem
 
-    def assumptions(self, problem: Problem) -> list[str]:
-        """What the fit took for granted, in plain words."""
+    def assumptions(self, problem: Problem, z: Floats) -> list[str]:
+        """What the fit at z took for granted, in plain words."""
         network, settings = self.network, self.settings
         if network.maud is not None:
             return [
@@ -113,7 +114,7 @@ class Inputs:
         lines += [
             f"The constants of {j.reaction} follow the mechanism {j.file}." for j in self.joint
         ]
-        return lines + network.assumptions
+        return lines + _homeostasis(problem, z) + network.assumptions
 
     def record(self) -> Record:
         return Record(
@@ -125,6 +126,26 @@ class Inputs:
             inherits=self.inherits,
             pruned=sorted(self.network.pruned),
         )
+
+
+def _homeostasis(problem: Problem, z: Floats) -> list[str]:
+    asked, kept = (problem.regulated_conditions(own) for own in (problem.gaussian.mean, z))
+    texts = {
+        "Homeostasis is assumed in {}: feedback and a flexible biomass composition stand in for "
+        "unknown regulation. They leave the estimates as they are, and shape every response to "
+        "a change.": kept,
+        "Homeostasis was dropped in {}, where it left the state unstable. Even a small change may "
+        "find no steady state there.": [c for c in asked if c not in kept],
+    }
+    return [
+        text.format(
+            "this model"
+            if len(own) == len(problem.conditions)
+            else listing(problem.conditions[c].name for c in own)
+        )
+        for text, own in texts.items()
+        if own
+    ]
 
 
 def read_inputs(

@@ -12,7 +12,6 @@ import pandas as pd
 
 from .analysis.control import leading_control
 from .analysis.experiments import Tested, predict_tests
-from .arrays import Floats
 from .data.observations import Unused
 from .errors import InputError, JobError, listing
 from .inputs import Inputs
@@ -34,6 +33,8 @@ from .result import Fit
 from .steady.active import confirm
 from .steady.batch import flux_control
 from .steady.homeostasis import Homeostasis
+from .steady.part import Part
+from .steady.simulator import Simulator
 
 if TYPE_CHECKING:
     from .posterior.sampler import Chains
@@ -151,19 +152,21 @@ def run(
     )
     model.set(z, condition.temperature, names[c])
     stage("Confirming the steady state in libRoadRunner")
-    _confirm(model, problem, posterior, c)
+    loading = confirm(model.document, model.laws.network)
+    table = to_csv(estimates)
     whole = text = libsbml.writeSBMLToString(model.document)
     fit = Fit(output, posterior, whole)
     fit.inputs, fit.laws, fit.problem = inputs, inputs.laws, problem
     if options.prune:
         keep = fit.running(range(len(names)))
         text = libsbml.writeSBMLToString(pruned(model.document, model.record, keep))
+    _compare(*loading.result(), problem, posterior, c)
 
     stage("Writing the report and the files")
     with ThreadPoolExecutor(1) as background:
         # Compression needs no interpreter, so it runs beside the rest.
         sidecar = background.submit(pack, posterior, text, whole if options.prune else "")
-        content, table, report = text.encode(), to_csv(estimates), render(posterior).encode()
+        content, report = text.encode(), render(posterior).encode()
     if inputs.source.is_sbml and inputs.source.path == output:
         inputs.source.check_unchanged()
     write_files(
@@ -180,10 +183,11 @@ def run(
     return fit
 
 
-def _confirm(model: KineticModel, problem: Problem, posterior: Posterior, c: int) -> None:
-    """libRoadRunner must find the written state steady, at our fluxes; it adds their control."""
-    network, ours = model.laws.network, posterior.state[problem.laws.fluxes(c)]
-    simulator, part = confirm(model.document, network)
+def _compare(
+    simulator: Simulator, part: Part, problem: Problem, posterior: Posterior, c: int
+) -> None:
+    """libRoadRunner must find our fluxes in the written state, and adds their control."""
+    network, ours = simulator.network, posterior.state[problem.laws.fluxes(c)]
     theirs = simulator.fluxes()[: len(ours)]
     differ = ~np.isclose(theirs, ours, rtol=1e-5, atol=1e-9 * max(np.abs(ours).max(), 1.0))
     if differ.any():
@@ -233,28 +237,8 @@ def _facts(
         "unstable": [conditions[c].name for c in mode.unstable],
         "equilibrium": equilibrium,
         "sampling": [],
-        "assumptions": inputs.assumptions(problem) + _homeostasis(problem, mode.centre),
+        "assumptions": inputs.assumptions(problem, mode.centre),
     }
-
-
-def _homeostasis(problem: Problem, z: Floats) -> list[str]:
-    asked, kept = (problem.regulated_conditions(own) for own in (problem.gaussian.mean, z))
-    texts = {
-        "Homeostasis is assumed in {}: feedback and a flexible biomass composition stand in for "
-        "unknown regulation. They leave the estimates as they are, and shape every response to "
-        "a change.": kept,
-        "Homeostasis was dropped in {}, where it left the state unstable. Even a small change may "
-        "find no steady state there.": [c for c in asked if c not in kept],
-    }
-    return [
-        text.format(
-            "this model"
-            if len(own) == len(problem.conditions)
-            else listing(problem.conditions[c].name for c in own)
-        )
-        for text, own in texts.items()
-        if own
-    ]
 
 
 def _tables(inputs: Inputs, problem: Problem, posterior: Posterior) -> dict[str, pd.DataFrame]:

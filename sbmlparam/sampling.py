@@ -52,7 +52,7 @@ def write_samples(
         if prune or fit.posterior.facts["pruned"]:
             document = pruned(document, model.record, keep)
         if k == 0 and not raw:
-            confirm(model.document, model.laws.network)
+            confirm(model.document, model.laws.network).result()
         return libsbml.writeSBMLToString(document).encode()
 
     made = not folder.exists()

@@ -77,7 +77,7 @@ class Prediction:
         fluxes, species = self.laws.fluxes(0), self.condition.species(self.laws)
         z[fluxes] = np.where(np.abs(z[fluxes]) > 1e-15, z[fluxes], 0.0)
         # Newton's method also finds the steady state that an oscillation circles.
-        slopes = self.engine.slopes(z, 0)[:, species].toarray()
+        slopes = self.engine.slopes(z, 0, species)
         return None if len(Dynamics(self.condition.part, slopes, z[species]).growing()) else z
 
     def failure(self, what: str, z: Floats) -> JobError:
@@ -110,18 +110,12 @@ class Prediction:
         follows = (after > OFF / 2).astype(float)
         follows[np.concatenate([species, laws.fluxes(0)])] = 0
         follows[[laws.at(c.reference, 0) for c in self.changes if c.value is not None]] = 0
-        slopes = self.engine.slopes(after, 0)
-        read = np.flatnonzero(follows * np.abs(slopes).sum(axis=0))
+        read = np.flatnonzero(follows)
+        slopes = self.engine.slopes(after, 0, np.concatenate([species, read]))
+        by_species, direct = np.hsplit(slopes, [len(species)])
+        read, direct = read[direct.any(axis=0)], direct[:, direct.any(axis=0)]
         totals = Totals.conserved(part, before[species])
-        responses = np.vstack(
-            response(
-                part,
-                slopes[:, species].toarray(),
-                slopes[:, read].toarray(),
-                totals,
-                after[species],
-            )
-        )
+        responses = np.vstack(response(part, by_species, direct, totals, after[species]))
         # The totals are those of the state before, which is itself uncertain.
         pools = totals.pools
         plus = (pools.clip(0) @ np.exp(after[species]) + totals.numbers[:, 0])[:, None]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ..settings import Settings
 from .observations import Observation, Observations
@@ -30,6 +31,4 @@ def _with_error(row: Observation, settings: Settings) -> Observation:
     prior = settings.priors.get(row.quantity, {})
     if row.sd > 0 or row.gsd > 1 or not ("data_gsd" in prior or "data_sd" in prior):
         return row
-    copy = Observation(**vars(row))
-    copy.sd, copy.gsd = prior.get("data_sd", math.nan), prior.get("data_gsd", math.nan)
-    return copy
+    return replace(row, sd=prior.get("data_sd", math.nan), gsd=prior.get("data_gsd", math.nan))

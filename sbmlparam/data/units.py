@@ -5,10 +5,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from scipy.constants import Avogadro
+
 from .numbers import plain
 from .quantities import QUANTITIES
 
-_AVOGADRO = 6.02214076e23
 _PREFIXES = {"": 1.0, "k": 1e3, "d": 0.1, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 _LONG_PREFIXES = ("kilo", "milli", "nano", "pico", "femto")
 # Spellings, size and dimensions. Letter case is ignored: no quantity of ours has a length.
@@ -18,7 +19,7 @@ _UNITS: list[tuple[str, float, dict[str, int]]] = [
     ("h hr hrs hour hours", 3600.0, {"s": 1}),
     ("d day days", 86400.0, {"s": 1}),
     ("hz", 1.0, {"s": -1}),
-    ("molecule molecules copy copies", 1 / _AVOGADRO, {"mol": 1}),
+    ("molecule molecules copy copies", 1 / Avogadro, {"mol": 1}),
     ("cell cells", 1.0, {"cell": 1}),
     ("g gram", 1.0, {"gdw": 1}),
     ("dimensionless unitless none", 1.0, {}),

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from scipy import constants
+
 from ..network.model import Enzyme, Network, Reaction
 from . import kernel
 from .laws import Binding, Edge, Laws, Linear, Variable
 
-GAS_CONSTANT = 8.314462618e-3
-FARADAY = 96.48533212
+# In kJ/mol, per kelvin and per volt.
+GAS_CONSTANT, FARADAY = constants.R / 1000, constants.e * constants.N_A / 1000
 # Maud's own values, so that its models mean here what they mean there.
 _MAUD_GAS_CONSTANT, MAUD_FARADAY, _MAUD_WATER = 0.008314, 96.5, -150.9
 # No concentration is raised to a higher power than this.

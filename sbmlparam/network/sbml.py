@@ -6,8 +6,7 @@ import re
 import libsbml
 
 from ..errors import InputError, listing
-from .calls import COBRA_PARAMETERS, check, has_own_law, items
-from .calls import symbols_in as symbols_in
+from .calls import COBRA_PARAMETERS, check, has_own_law, items, symbols_in
 from .genes import Rule, genes_of, parse_rule
 from .model import Compartment, Enzyme, Gene, Network, Reaction, Species
 from .refusals import (

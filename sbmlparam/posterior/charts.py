@@ -134,14 +134,10 @@ class ParameterChart:
         tangent = np.zeros((len(z), self.width))
         tangent[self.own, np.arange(len(self.own))] = 1
         for c, condition in enumerate(problem.conditions):
-            slopes, species = problem.engine.slopes(z, c, True).toarray(), condition.species(laws)
-            responses = response(
-                condition.part,
-                slopes[:, species],
-                slopes[:, self.own],
-                self.totals(z, c),
-                z[species],
-            )
+            species = condition.species(laws)
+            slopes = problem.engine.slopes(z, c, np.concatenate([species, self.own]), static=True)
+            by_species, direct = np.hsplit(slopes, [len(species)])
+            responses = response(condition.part, by_species, direct, self.totals(z, c), z[species])
             columns = np.concatenate([np.arange(len(self.own)), self.pools[c]])
             for rows, values in zip((species, condition.fluxes(laws)), responses):
                 tangent[np.ix_(rows, columns)] = values
@@ -195,10 +191,10 @@ def growing_modes(problem: Problem, z: Floats, c: int) -> tuple[Dynamics, NDArra
     regulated, own = problem.regulated(z, c)
     condition, species = regulated.condition, regulated.condition.species(regulated.laws)
     if problem.record_engine is None or regulated.active:
-        slopes = regulated.engine.slopes(own, 0)[:, species]
+        slopes = regulated.engine.slopes(own, 0, species)
     else:
-        slopes = problem.record_engine.slopes(z, c)[:, problem.conditions[c].species(problem.laws)]
-    system = Dynamics(condition.part, slopes.toarray(), own[species])
+        slopes = problem.record_engine.slopes(z, c, problem.conditions[c].species(problem.laws))
+    system = Dynamics(condition.part, slopes, own[species])
     # The second law makes an equilibrium stable, however slowly it is reached.
     closed = len(condition.resting) == len(condition.part.reactions)
     return system, np.zeros(0) if closed else system.growing()

@@ -66,7 +66,7 @@ class _Refit:
             mean = problem.gaussian.draw(rng)
             objective = problem.objective.perturbed(self.mode, mean, rng)
             # A draw lies half a unit of log density per parameter from the mode anyway.
-            tolerance = 0.002 * problem.free.sum() if problem.anchored else 0.01
+            tolerance = problem.free.sum() * (0.002 if problem.anchored else 0.0003)
             fit = find_mode(objective, self.chart, self.mode.copy(), tolerance, 100)
             if not fit.converged:
                 continue

@@ -33,13 +33,19 @@ def find_mode(
         linear = objective.linearise(z)
         value, tangent = linear.value, chart.tangent(z)
         parts = [linear.rows, linear.barrier, chart.barrier(z, linear.gradient)]
-        rows = sparse.vstack([part for part in parts if part is not None], format="csr")
+        parts = [part for part in parts if part is not None]
+        rows = sparse.vstack(parts, format="csr") if len(parts) > 1 else linear.rows
         gradient, jacobian = tangent.T @ linear.gradient, rows @ tangent
         if first is None or not chart.flat:
             first = tangent.T @ (objective.gaussian.precision @ tangent)
-            first = first + 1e-12 * sparse.eye_array(len(gradient))
-        factor = Factor(first + jacobian.T @ jacobian, factor, damping)
-        step = -factor.solve(gradient)
+            identity = sparse.eye_array if sparse.issparse(first) else np.eye
+            first = first + 1e-12 * identity(len(gradient))
+        curvature = first + jacobian.T @ jacobian
+        if sparse.issparse(curvature):
+            factor = Factor(curvature, factor, damping)
+            step = -factor.solve(gradient)
+        else:
+            step = -np.linalg.solve(curvature + damping * np.eye(len(gradient)), gradient)
         promise = -float(gradient @ step)
         tick(f"iteration {iteration}, −ln posterior {value:.1f}, {promise:.2g} to gain")
         if abs(promise) < tolerance and damping < 0.01:

@@ -92,7 +92,7 @@ class Linearised(NamedTuple):
     # The Gauss-Newton Hessian is the Gaussian's precision plus rowsᵀ · rows.
     rows: Sparse
     # More rows: the curvature of the barrier at zero driving force, which Gauss-Newton misses.
-    barrier: Sparse
+    barrier: Sparse | None
 
 
 @dataclass(frozen=True)
@@ -130,19 +130,21 @@ class Objective:
     def linearise(self, z: Floats) -> Linearised:
         value, gradient, scratch = self.evaluate(z)
         n, features = len(z), self.features
-        entries = scratch.slopes, features.column, features.start
-        derivative = sparse.csr_array(entries, shape=(len(features.kind), n), copy=True)
-        inner = sparse.vstack([sparse.eye_array(n, format="csr"), derivative], format="csr")
+        weight = np.sqrt(scratch.weight.clip(1e-20))
+        inner = sparse.csr_array(
+            (
+                np.concatenate([np.ones(n), scratch.slopes]),
+                np.concatenate([np.arange(n), features.column]),
+                np.concatenate([np.arange(n), n + features.start]),
+            ),
+            shape=(n + len(features.kind), n),
+        )
         # For ψ = ln(1 − e^−a), ψ'' = −ψ'² e^a, and e^−a = 1 − e^ψ.
         efficacy = np.flatnonzero(features.kind == EFFICACY)
         reverse = (-np.expm1(scratch.extended[n + efficacy])).clip(1e-12)
         bend = np.sqrt((-scratch.outer[n + efficacy]).clip(1e-12) / reverse)
-        return Linearised(
-            value,
-            gradient,
-            scale_rows(np.sqrt(scratch.weight.clip(1e-20)), self.terms.matrix @ inner),
-            scale_rows(bend, derivative[efficacy]),
-        )
+        barrier = scale_rows(bend, inner[n + efficacy]) if len(efficacy) else None
+        return Linearised(value, gradient, scale_rows(weight, self.terms.matrix @ inner), barrier)
 
     def perturbed(self, z: Floats, mean: Floats, rng: np.random.Generator) -> "Objective":
         """With a new prior mean and every target redrawn; outliers keep their weights at z."""

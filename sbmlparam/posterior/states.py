@@ -56,7 +56,7 @@ class StatePriors:
     ) -> None:
         self.laws, self.settings, self.observations = laws, settings, observations
         self.linear, self.rows, self.base = linear, rows, base
-        self.anchored = laws.network.anchored
+        self.anchored, self.keeps_laws = laws.network.anchored, laws.network.keeps_laws
         self.informed = bool(observations.of("concentration", "flux", "growth_rate"))
         # Pairs of entries that are equal: the medium of an idle exchange, and its species.
         self.copies: list[tuple[int, int]] = []
@@ -100,14 +100,14 @@ class StatePriors:
         for i, species in enumerate(network.species):
             mean, sd = self.settings.prior("enzyme" if i in enzymes else "concentration")
             given = species.concentration > 0
-            if given or (network.keeps_laws and species.concentration == 0):
+            if given or (self.keeps_laws and species.concentration == 0):
                 mean = math.log(species.concentration) if given else OFF
-            if species.solvent and not (given and (species.fixed or network.keeps_laws)):
+            if species.solvent and not (given and (species.fixed or self.keeps_laws)):
                 mean, sd = laws.solvent_levels[i], _SOLVENT_SD[species.role]
             self.base[places[i]] = self.base[places[i]] if i in decided else mean
             if i in dynamic:
                 # Laws of the user's own, and equilibrium, leave no room for a prior on the state.
-                if network.keeps_laws or not flowing[i]:
+                if self.keeps_laws or not flowing[i]:
                     continue
                 sd *= 1.0 if self.anchored else 1.5
             elif i in decided or species.solvent or species.ruled:
@@ -244,6 +244,6 @@ class StatePriors:
                 self.rows.add(Row(self.rows.pool(places, pool), math.log(total), sd))
             else:
                 self.rows.add(Row(self.rows.pool(places, pool, total), 0.0, sd))
-        for place in places if not self.laws.network.keeps_laws else ():
+        for place in places if not self.keeps_laws else ():
             ceiling = max(_CEILING, self.base[place] + 2)
             self.rows.add(Row({place: 1.0}, ceiling, 0.5, below=0.0))

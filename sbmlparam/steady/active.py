@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import libsbml
 
@@ -95,16 +96,24 @@ def active_document(
     return _extract(document, [network.reactions[j].id for j in running], changed)
 
 
-def load_active(
-    document: libsbml.SBMLDocument, network: Network, running: Collection[int]
+def confirm(document: libsbml.SBMLDocument, network: Network) -> Future[tuple[Simulator, Part]]:
+    """Start loading the active part of a file that must be at a steady state.
+
+    libRoadRunner compiles without the interpreter, so the caller can work meanwhile.
+    """
+    running = running_reactions(document, network)
+    background = ThreadPoolExecutor(1)
+    loading = background.submit(
+        _load, active_document(document, network, running), network, running
+    )
+    background.shutdown(wait=False)
+    return loading
+
+
+def _load(
+    document: libsbml.SBMLDocument, network: Network, running: list[int]
 ) -> tuple[Simulator, Part]:
-    simulator = Simulator(active_document(document, network, running), network)
-    return simulator, Part.of(network, running)
-
-
-def confirm(document: libsbml.SBMLDocument, network: Network) -> tuple[Simulator, Part]:
-    """Load the active part of a file that must start at a steady state."""
-    simulator, part = load_active(document, network, running_reactions(document, network))
+    simulator, part = Simulator(document, network), Part.of(network, running)
     if len(unsteady := simulator.unsteady(part)):
         names = listing(network.label(network.species[i].id) for i in unsteady)
         raise JobError(f"libRoadRunner does not find the fitted state steady for {names}")

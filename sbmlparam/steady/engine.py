@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Sparse, floats, ints, starts
+from ..arrays import Floats, Ints, floats, ints, starts
 from ..kinetics.kernel import allocate, evaluate
 from ..kinetics.laws import OFF, Laws
 from .part import Part, Totals
@@ -61,8 +61,8 @@ class Engine(Protocol):
     def settle(self, z: Floats, c: int, totals: Totals, follow: bool = False) -> bool:
         """Put the steady state of the c-th condition into z; `follow` trusts only dynamics."""
 
-    def slopes(self, z: Floats, c: int, static: bool = False) -> Sparse:
-        """The derivatives in z of the running reactions' rates.
+    def slopes(self, z: Floats, c: int, columns: Ints, static: bool = False) -> Floats:
+        """The derivatives of the running reactions' rates in some entries of z.
 
         `static` ones need only give the steady state's response, and not its dynamics.
         """
@@ -120,7 +120,7 @@ class KernelEngine:
                 return True
         return False
 
-    def slopes(self, z: Floats, c: int, static: bool = False) -> Sparse:
+    def slopes(self, z: Floats, c: int, columns: Ints, static: bool = False) -> Floats:
         edges, kernel = self.edges(c), self.kernel
         if static:
             steady_rates(self.system, c, z, self.work.rates)
@@ -130,5 +130,8 @@ class KernelEngine:
         fluxes = self.conditions[c].fluxes(self.laws)
         owners = np.searchsorted(fluxes, self.system.flux[edges])
         rows = np.repeat(owners, np.diff(kernel.entry_start)[edges])
-        values = self.work.rates.slope[entries], (rows, kernel.column[entries])
-        return sparse.csr_array(values, shape=(len(fluxes), len(z)))
+        # All other entries go into one more column, which is dropped.
+        place, slopes = np.full(len(z), -1), np.zeros((len(fluxes), len(columns) + 1))
+        place[columns] = np.arange(len(columns))
+        np.add.at(slopes, (rows, place[kernel.column[entries]]), self.work.rates.slope[entries])
+        return slopes[:, :-1]

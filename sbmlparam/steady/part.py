@@ -45,6 +45,11 @@ class Part:
         """The conserved moieties, as rows that multiply concentrations."""
         return moieties(self.relations) * self.volumes
 
+    @cached_property
+    def modes(self) -> Floats:
+        """A basis of the steady fluxes, as columns."""
+        return null_basis(*dependence(self.stoichiometry[: self.rank])).T
+
     def drift(self, network: Network, start: Floats, end: Floats) -> str:
         """What became of the log concentrations, on a way that led to no steady state."""
         change = np.nan_to_num(end, nan=np.inf).clip(-30) - start.clip(-3)

@@ -6,7 +6,7 @@ import libsbml
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Sparse, selection
+from ..arrays import Floats, Ints, selection
 from ..kinetics.formula import Symbols
 from ..kinetics.laws import Laws
 from .engine import Condition
@@ -48,7 +48,7 @@ class RoadRunnerEngine:
         z[condition.fluxes(self.laws)] = simulator.fluxes()[condition.part.reactions]
         return settled
 
-    def slopes(self, z: Floats, c: int, static: bool = False) -> Sparse:
+    def slopes(self, z: Floats, c: int, columns: Ints, static: bool = False) -> Floats:
         laws, condition, simulator = self.laws, self.conditions[c], self.simulator
         self.load(z, c)
         symbols = self.symbols
@@ -57,7 +57,8 @@ class RoadRunnerEngine:
         places = selection(laws.concentrations(0)[self._species], laws.size(1))
         by_species = simulator.slopes(simulator.species(self._species)) @ places.T
         block = laws.one_condition(np.arange(len(z)), condition.index)
-        return (by_parameter + by_species)[condition.part.reactions] @ selection(block, len(z)).T
+        slopes = (by_parameter + by_species)[condition.part.reactions] @ selection(block, len(z)).T
+        return slopes[:, columns].toarray()
 
 
 def _restore(

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..network.moieties import dependence, null_basis
 from .part import Part, Totals
 
 
@@ -32,7 +31,7 @@ def response(
     same, but they add the rates of trace cofactors to those of ATP, and rounding loses them.
     """
     count, pools, size = direct.shape[1], len(totals.pools), len(part.species)
-    modes = null_basis(*dependence(part.stoichiometry[: part.rank])).T
+    modes = part.modes
     steepest = np.abs(elasticities).max(axis=1, keepdims=True, initial=0)
     # Modes as large as the slopes beside them, so that they do not decide a row's scale.
     reach = (np.abs(modes) / np.where(steepest > 0, steepest, np.inf)).max(axis=0, initial=0)

@@ -30,7 +30,7 @@ def true():
 
 def test_the_true_parameters_give_the_true_flux(threonine, true):
     z, problem = true.copy(), threonine.problem
-    rates = problem.engine.slopes(z, 0)[:, problem.levels].sum(axis=1)
+    rates = problem.engine.slopes(z, 0, problem.levels).sum(axis=1)
     assert list(rates) == approx(list(pd.read_csv(TRUTH).query("quantity == 'flux'").value))
 
 

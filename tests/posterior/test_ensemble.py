@@ -22,9 +22,7 @@ def test_every_draw_is_steady_stable_and_downhill(glucose):
     for z in drawn(glucose, 15):
         net, turnover = part.imbalance(rates(engine.kernel, z).rate)
         assert (net <= 1e-8 * turnover).all()
-        jacobian = (
-            part.stoichiometry @ engine.slopes(z, 0)[:, species].toarray() / np.exp(z[species])
-        )
+        jacobian = part.stoichiometry @ engine.slopes(z, 0, species) / np.exp(z[species])
         assert np.linalg.eigvals(jacobian).real.max() < 1e-6
         assert (glucose.posterior.readout(z)[forces] * z[owners] > 0).all()
         assert z[laws.fluxes(0)[laws.network.biomass]] / 0.1208 == pytest.approx(0.65, abs=0.06)
