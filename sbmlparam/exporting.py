@@ -11,7 +11,6 @@ from .analysis.control import leading_control
 from .errors import InputError, listing
 from .output.archive import MODEL, archive, time_course
 from .output.files import companion
-from .output.findings import is_mechanism
 from .output.prune import pruned
 from .output.report import render
 from .output.tables import to_csv
@@ -54,7 +53,7 @@ class Restated:
 
 def restate(fit: Fit, condition: str | None, prune: bool) -> Restated:
     posterior = fit.posterior
-    if is_mechanism(posterior):
+    if posterior.is_mechanism:
         if condition is not None:
             raise InputError(f"{fit.path} is the mechanism of one enzyme, and has no conditions")
         document = fit.source().document

@@ -178,7 +178,8 @@ def read_inputs(
         from .network.maud import apply_maud, train_only
 
         apply_maud(network, source.maud)
-        only = train_only(source.maud, only)
+        train_only(source.maud, only)
+        only = ()
     earlier = from_csv(record.data) if record and record.data and not fresh else None
     if regulation is not None:
         earlier = pd.concat([earlier, regulation], ignore_index=True)

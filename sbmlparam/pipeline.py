@@ -1,6 +1,5 @@
 """The stages of `convert` and `fit`, from matched inputs to written files."""
 
-import gzip
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from .analysis.experiments import Tested, predict_tests
 from .data.observations import Unused
 from .errors import InputError, JobError, listing
 from .inputs import Inputs
-from .output.files import companion, write_files
+from .output.files import companion, sbml_content, write_files
 from .output.prune import pruned
 from .output.report import render
 from .output.sbml import KineticModel
@@ -166,12 +165,12 @@ def run(
     with ThreadPoolExecutor(1) as background:
         # Compression needs no interpreter, so it runs beside the rest.
         sidecar = background.submit(pack, posterior, text, whole if options.prune else "")
-        content, report = text.encode(), render(posterior).encode()
+        content, report = sbml_content(output, text), render(posterior).encode()
     if inputs.source.is_sbml and inputs.source.path == output:
         inputs.source.check_unchanged()
     write_files(
         {
-            output: gzip.compress(content, 6, mtime=0) if output.suffix == ".gz" else content,
+            output: content,
             companion(output, "posterior.npz"): sidecar.result(),
             companion(output, "estimates.csv"): table,
             companion(output, "report.html"): report,

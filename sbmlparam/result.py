@@ -98,7 +98,7 @@ class Fit:
         return _draw(figures.control_charts(self._of_network()), "control coefficients")
 
     def _of_network(self) -> Posterior:
-        if findings.is_mechanism(self.posterior):
+        if self.posterior.is_mechanism:
             raise InputError("the charts of an enzyme's mechanism are in its report")
         return self.posterior
 
@@ -128,7 +128,7 @@ class Fit:
 
     @cached_property
     def inputs(self) -> Inputs:
-        if findings.is_mechanism(self.posterior):
+        if self.posterior.is_mechanism:
             raise InputError(f"{self.path} is one enzyme's mechanism, and this job needs a network")
         return read_inputs(self.source())
 

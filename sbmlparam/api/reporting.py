@@ -1,12 +1,11 @@
 """report and export."""
 
-import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
 from ..network.sources import stem
-from ..output.files import check_outputs, companion, write_files
+from ..output.files import check_outputs, companion, sbml_content, write_files
 from ..output.report import render
 from ..result import Fit, load
 from .arguments import PathName, at_least, fit_files, job, several
@@ -58,6 +57,6 @@ def export(
     elif path.exists() and companion(path, "posterior.npz").exists():
         raise InputError(f"{path} is a saved fit, and would lose its sidecar; choose another name")
     else:
-        content = restate(fit, condition, prune).sbml.encode()
-    write_files({path: gzip.compress(content, 6, mtime=0) if ending == ".xml.gz" else content})
+        content = sbml_content(path, restate(fit, condition, prune).sbml)
+    write_files({path: content})
     return path

@@ -22,7 +22,7 @@ _LEEWAY = 0.5
 
 def as_data(posterior: Posterior, reaction: str, file: str) -> Joint:
     """`-ID` is a reaction that is written from the mechanism's product to its substrate."""
-    if posterior.facts.get("kind") != "mechanism":
+    if not posterior.is_mechanism:
         raise InputError(f"{file}: this is no mechanism; `sbmlparam mechanism` writes one")
     index = posterior.locate(_BACKWARD if reaction.startswith("-") else _FORWARD)
     return Joint(

@@ -61,7 +61,7 @@ class Density:
         return chart.axes, chart.degree, *chart.formulas, self.measured, *limits
 
     def __call__(self, c: Floats) -> tuple[float, Floats]:
-        return kernel.log_density(*self.arguments, c)
+        return kernel.log_density(c, *self.arguments)
 
     def prior_slopes(self, x: Floats) -> Floats:
         return floats([kernel.log_prior(row, *self.arguments[-4:])[1] for row in x])

@@ -9,6 +9,8 @@ The first two sums of the formulas must be 1/kcat and 1/kcat_reverse, and the fi
 quantities those of the chart. One quantity for each measurement follows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Floats, Ints
@@ -118,20 +120,9 @@ def log_prior(
 
 
 @compiled
-def log_density(
-    axes: Floats,
-    degree: Floats,
-    exponents: Floats,
-    owner: Ints,
-    powers: Floats,
-    measured: Floats,
-    forms: Floats,
-    table: Floats,
-    beta: Floats,
-    softness: float,
-    c: Floats,
-) -> tuple[float, Floats]:
+def log_density(c: Floats, *model: Any) -> tuple[float, Floats]:
     """A row of `measured` is value, error and whether of a log."""
+    axes, degree, exponents, owner, powers, measured, forms, table, beta, softness = model
     x = _place(c, axes, degree, exponents, owner, powers)
     logs, shares = _evaluate(x, exponents, owner, powers)
     value, gradient = log_prior(x, forms, table, beta, softness)
@@ -191,35 +182,16 @@ def _membership(
 
 
 @compiled
-def log_overlay(
-    centres: Floats,
-    whitenings: Floats,
-    inverses: Floats,
-    volumes: Floats,
-    heights: Floats,
-    axes: Floats,
-    degree: Floats,
-    exponents: Floats,
-    owner: Ints,
-    powers: Floats,
-    measured: Floats,
-    forms: Floats,
-    table: Floats,
-    beta: Floats,
-    softness: float,
-    parts: Floats,
-    u: Floats,
-) -> tuple[float, Floats]:
+def log_overlay(u: Floats, parts: Floats, shapes: Any, *model: Any) -> tuple[float, Floats]:
     """The modes laid over each other: each has its share of c = centre + whitening · u.
 
     `parts` receives the chance of each mode at u.
     """
+    centres, whitenings, inverses, volumes, heights = shapes
     slopes, total = np.zeros(centres.shape), np.zeros(len(u))
     for m in range(len(centres)):
         c = centres[m] + _times(whitenings[m], u)
-        value, gradient = log_density(
-            axes, degree, exponents, owner, powers, measured, forms, table, beta, softness, c
-        )
+        value, gradient = log_density(c, *model)
         if len(centres) > 1:
             share, by_share = _membership(c, m, centres, inverses, heights)
             value, gradient = value + share, gradient + by_share

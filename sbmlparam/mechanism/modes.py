@@ -106,10 +106,11 @@ class Overlay:
         self.centres, self.whitenings, masses = map(floats, zip(*modes))
         self.dimension = self.centres.shape[1]
         volumes = floats(np.linalg.slogdet(self.whitenings)[1])
-        shapes = self.centres, self.whitenings, np.linalg.inv(self.whitenings)
-        self._function = partial(
-            kernel.log_overlay, *shapes, volumes, masses - volumes, *density.arguments
-        )
+        inverses = np.linalg.inv(self.whitenings)
+        self._shapes = self.centres, self.whitenings, inverses, volumes, masses - volumes
+
+    def _function(self, parts: Floats, u: Floats) -> tuple[float, Floats]:
+        return kernel.log_overlay(u, parts, self._shapes, *self.density.arguments)
 
     def chain(self) -> Callable[[Floats], tuple[float, Floats]]:
         return partial(self._function, np.empty(len(self.modes)))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.constants import Boltzmann, Planck
 
 from ..arrays import Floats, floats, ints
 from ..kinetics.build import GAS_CONSTANT
@@ -14,8 +15,6 @@ from .priors import UPPER
 from .sampling import Sample
 from .scheme import MICHAELIS, OBSERVABLES, Scheme
 
-# Boltzmann's constant over Planck's, in 1/(s K).
-_EYRING = 2.083661912e10
 # A quantity is said to be set by the data, or by the prior, below and above these shares.
 DATA_BELOW, PRIOR_ABOVE = 0.25, 0.5
 CONFLICT = 3.0
@@ -72,7 +71,9 @@ def _profile(scheme: Scheme, kelvin: float, standard: float) -> tuple[list[str],
     """Free energies above E + S, by Eyring's equation: their ids, slopes in x and offsets."""
     size = len(scheme.parameters)
     # The last column is the constant.
-    barriers = np.column_stack([-np.eye(size), np.full(size, math.log(_EYRING * kelvin))])
+    barriers = np.column_stack(
+        [-np.eye(size), np.full(size, math.log(Boltzmann * kelvin / Planck))]
+    )
     barriers[[0, len(scheme.rates) - 1], -1] -= math.log(standard)
     barriers[1::2] *= -1
     levels = GAS_CONSTANT * kelvin * np.cumsum(barriers[: len(scheme.rates)], axis=0)

@@ -159,14 +159,13 @@ def _document(spec: Entry, name: str) -> tuple[libsbml.SBMLDocument, dict[str, s
     return document, labels
 
 
-def train_only(maud: dict[str, Any], names: Iterable[str]) -> tuple[()]:
-    """Narrow the training experiments to `names`, if any. No condition is left to select."""
+def train_only(maud: dict[str, Any], names: Iterable[str]) -> None:
+    """Narrow the training experiments to `names`, if any."""
     entries = section(maud, "experiments").entries("experiment")
     known = [entry.get("id") for entry in entries]
     chosen = {section(maud, "experiments").among(name, "experiment", known) for name in names}
     for entry in entries if chosen else ():
         entry.table["is_train"] = entry.get("id") in chosen
-    return ()
 
 
 def species_by_mic(network: Network) -> dict[str, int]:

@@ -5,15 +5,15 @@ from collections import Counter
 from typing import NamedTuple
 
 import libsbml
+from scipy.constants import Avogadro
 
 from .calls import items
 
-_AVOGADRO = 6.02214076e23
 # One of each base unit in mmol, litres and seconds.
 _BASE = {
     libsbml.UNIT_KIND_MOLE: 1000.0,
     libsbml.UNIT_KIND_AVOGADRO: 1000.0,
-    libsbml.UNIT_KIND_ITEM: 1000 / _AVOGADRO,
+    libsbml.UNIT_KIND_ITEM: 1000 / Avogadro,
     libsbml.UNIT_KIND_METRE: 10.0,
     libsbml.UNIT_KIND_METER: 10.0,
 }

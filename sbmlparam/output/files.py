@@ -1,6 +1,7 @@
 """Where outputs go, and writing several files as one change."""
 
 import contextlib
+import gzip
 import json
 import os
 import signal
@@ -25,6 +26,12 @@ _SIGNS = {
 def companion(sbml: Path, ending: str) -> Path:
     """`OUT.xml` and `posterior.npz` give `OUT.posterior.npz`."""
     return sbml.with_name(f"{stem(sbml)}.{ending}")
+
+
+def sbml_content(path: Path, text: str) -> bytes:
+    """Gzipped if the name says so."""
+    content = text.encode()
+    return gzip.compress(content, 6, mtime=0) if path.suffix.lower() == ".gz" else content
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:

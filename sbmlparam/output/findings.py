@@ -13,10 +13,6 @@ NARROWED = 0.5
 KNOWN = 10.0
 
 
-def is_mechanism(posterior: Posterior) -> bool:
-    return posterior.facts.get("kind") == "mechanism"
-
-
 def agreement(posterior: Posterior) -> pd.DataFrame:
     """For each quantity, how many measurements the fit meets."""
     lines = []

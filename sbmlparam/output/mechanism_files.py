@@ -1,6 +1,5 @@
 """The files of a mechanism, which are those of a fit."""
 
-import gzip
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..posterior.sampler import Chains
 from ..posterior.sidecar import pack
 from ..progress import stage
 from . import draws
-from .files import companion, write_files
+from .files import companion, sbml_content, write_files
 from .mechanism_report import render
 from .mechanism_sbml import confirm, mechanism_sbml
 from .tables import to_csv
@@ -25,11 +24,10 @@ def write_mechanism(output: Path, posterior: Posterior, chains: Chains) -> str:
     sbml = mechanism_sbml(scheme, x)
     confirm(sbml, scheme, x)
     stage("Writing the report and the files")
-    content = sbml.encode()
     table = posterior.estimates.merge(posterior.tables["determination"], "left", "id")
     write_files(
         {
-            output: gzip.compress(content, mtime=0) if output.suffix == ".gz" else content,
+            output: sbml_content(output, sbml),
             companion(output, "posterior.npz"): pack(posterior, sbml),
             companion(output, "estimates.csv"): to_csv(table.fillna({"set_by": ""})),
             companion(output, "report.html"): render(posterior).encode(),

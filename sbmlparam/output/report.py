@@ -12,7 +12,7 @@ _INTERVAL = {"value": "estimate", "lower": "95% from", "upper": "to"}
 
 
 def render(posterior: Posterior) -> str:
-    if findings.is_mechanism(posterior):
+    if posterior.is_mechanism:
         from . import mechanism_report
 
         return mechanism_report.render(posterior)

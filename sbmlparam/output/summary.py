@@ -17,7 +17,7 @@ _KINDS_SHOWN = 8
 
 
 def summary(posterior: Posterior) -> str:
-    if findings.is_mechanism(posterior):
+    if posterior.is_mechanism:
         from . import mechanism_report
 
         return mechanism_report.summary(posterior)
@@ -41,7 +41,7 @@ def summary(posterior: Posterior) -> str:
 
 def summary_html(posterior: Posterior) -> str:
     """For a notebook."""
-    if findings.is_mechanism(posterior):
+    if posterior.is_mechanism:
         return fill("notebook.html", text=summary(posterior), verdict=None)
     text = " ".join([headline(posterior), *growth(posterior)])
     return fill("notebook.html", text=text, verdict=verdict(posterior))

@@ -161,7 +161,7 @@ def free_flow(problem: FluxProblem, typical: float) -> Floats:
 
 
 def resting_reactions(network: Network, part: Part) -> frozenset[int]:
-    resting = at_equilibrium(network, part.reactions, part.stoichiometry)
+    resting = at_equilibrium(network, part.reactions, part.modes)
     return frozenset(part.reactions[resting].tolist())
 
 

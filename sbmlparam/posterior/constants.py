@@ -26,7 +26,7 @@ _SAME_PRIOR = {
     "kcat_phosphatase": "kcat",
 }
 # The unknown factor of relative data.
-_SCALE_SD = 30.0
+SCALE_SD = 30.0
 
 
 def energy_prior(laws: Laws, energies: Energies, mean: Floats, settled: Collection[int]) -> Sparse:
@@ -62,7 +62,7 @@ def constant_priors(
         if quantity == "parameter":
             prior = math.log(laws.kept[k][1]), settings.prior(quantity)[1]
         elif quantity == "scale":
-            prior = 0.0, _SCALE_SD
+            prior = 0.0, SCALE_SD
         elif quantity == "compound_energy":
             prior = settings.prior("dgf")
         else:

@@ -60,6 +60,8 @@ class ParameterSpace(NamedTuple):
     # The last steady states, from which the next solve starts.
     z: Floats
     gradient: Floats
+    # Per species: the scale, the pivot and the row of its condition's factored Jacobian.
+    factors: Floats
 
 
 @compiled
@@ -98,15 +100,22 @@ def curved_parts(shear: Shear) -> None:
         shear.curved[g] = value
 
 
-@compiled
-def place_parameters(space: ParameterSpace, u: Floats) -> Floats:
-    theta, shear = space.root @ u, space.shear
+@lean
+def _bend(space: ParameterSpace, theta: Floats) -> None:
+    """From root·u to θ."""
+    shear = space.shear
     for k in range(len(theta)):
         theta[k] += space.centre[k]
     for k in range(len(space.own)):
         shear.reference[space.own[k]] = theta[k]
     curved_parts(shear)
     add_product(shear.mix, shear.curved, theta)
+
+
+@compiled
+def place_parameters(space: ParameterSpace, u: Floats) -> Floats:
+    theta = space.root @ u
+    _bend(space, theta)
     return theta
 
 
@@ -118,11 +127,12 @@ def _orientation(work: Workspace, n: int) -> float:
     return sign
 
 
-@compiled
-def solve_parameters(space: ParameterSpace, u: Floats, tolerance: float, adjoint: Floats) -> bool:
-    """Put the steady states at u into z, and keep each factored Jacobian in `adjoint`."""
-    system, z, work = space.system, space.z, space.work
-    theta, count = place_parameters(space, u), len(space.own)
+@lean
+def _solve(space: ParameterSpace, theta: Floats, tolerance: float) -> bool:
+    """From root·u in `theta` to the steady states in z, and their Jacobians in `factors`."""
+    system, z, work, count = space.system, space.z, space.work, len(space.own)
+    factors = space.factors
+    _bend(space, theta)
     for k in range(count):
         z[space.own[k]] = theta[k]
     for p in range(len(space.numbers)):
@@ -148,21 +158,30 @@ def solve_parameters(space: ParameterSpace, u: Floats, tolerance: float, adjoint
                 z[system.species[i]] = space.mode[system.species[i]]
             return False
         for i in range(last - first):
-            adjoint[first + i, 0], adjoint[first + i, 1] = work.scale[i], work.pivot[i]
+            factors[first + i, 0], factors[first + i, 1] = work.scale[i], work.pivot[i]
             for j in range(last - first):
-                adjoint[first + i, 2 + j] = work.factor[i, j]
+                factors[first + i, 2 + j] = work.factor[i, j]
     return True
 
 
 @compiled
 def parameter_density(held: list[ParameterSpace], u: Floats) -> tuple[float, Floats]:
     space = held[0]
-    system, work, gradient, kernel = space.system, space.work, space.gradient, space.system.kernel
-    factors = np.empty((len(system.species), len(work.step) + 2))
-    if not solve_parameters(space, u, _TOLERANCE, factors):
+    vector = space.root @ u
+    value = _parameter_gradient(space, vector)
+    if not np.isfinite(value + vector.sum()):
         return -np.inf, np.zeros(len(u))
+    return value, vector @ space.root
+
+
+@lean
+def _parameter_gradient(space: ParameterSpace, pull: Floats) -> float:
+    """The log density at root·u, which `pull` holds and exchanges for the gradient there."""
+    system, work, gradient, kernel = space.system, space.work, space.gradient, space.system.kernel
+    if not _solve(space, pull, _TOLERANCE):
+        return -np.inf
     value = objective_gradient(space.objective, space.z, space.scratch, gradient)
-    pull, count, slope, multiplier = np.empty(len(u)), len(space.own), work.rates.slope, work.step
+    factors, count, slope, multiplier = space.factors, len(space.own), work.rates.slope, work.step
     for c in range(len(system.rank)):
         first, rank = system.species_start[c], system.rank[c]
         n = system.species_start[c + 1] - first
@@ -188,18 +207,16 @@ def parameter_density(held: list[ParameterSpace], u: Floats) -> tuple[float, Flo
         pull[k] = gradient[space.own[k]]
 
     shear = space.shear
-    shear.curved[:] = 0.0
+    for g in range(len(shear.curved)):
+        shear.curved[g] = 0.0
     add_transposed(shear.mix, pull, shear.curved)
     entry_start = shear.kernel.entry_start
     for g in range(len(shear.curved)):
         for k in range(entry_start[shear.group_start[g]], entry_start[shear.group_start[g + 1]]):
             gradient[shear.kernel.column[k]] += shear.curved[g] * shear.rates.slope[k]
-    for k in range(count):
-        pull[k] = -gradient[space.own[k]]
-    pull[count:] *= -1.0
-    if not np.isfinite(value + pull.sum()):
-        return -np.inf, np.zeros(len(u))
-    return -value, pull @ space.root
+    for k in range(len(pull)):
+        pull[k] = -(gradient[space.own[k]] if k < count else pull[k])
+    return -value
 
 
 class StateSpace(NamedTuple):
@@ -265,8 +282,7 @@ def state_density(held: list[StateSpace], u: Floats) -> tuple[float, Floats]:
 @compiled
 def parameter_states(space: ParameterSpace, positions: Floats) -> Floats:
     found = np.full((len(positions), len(space.z)), np.nan)
-    factors = np.empty((len(space.system.species), len(space.work.step) + 2))
     for k in range(len(positions)):
-        if solve_parameters(space, positions[k], 1e-7, factors):
+        if _solve(space, space.root @ positions[k], 1e-7):
             found[k] = space.z
     return found

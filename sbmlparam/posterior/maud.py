@@ -17,7 +17,7 @@ from ..steady.engine import Condition
 from ..steady.part import Part
 from .balancing import Gaussian
 from .conditions import Setup, free_flow, resting_reactions
-from .constants import constant_data
+from .constants import SCALE_SD, constant_data
 from .maud_priors import MaudPriors, Prior
 from .measurements import add_measurements
 from .problem import Earlier, Problem, first_posterior, inherit
@@ -69,7 +69,7 @@ def pose_experiments(
     for k, variable in enumerate(laws.constants):
         if k in laws.pinned or k in covered:
             continue
-        prior = Prior(0.0, 30.0) if variable.quantity == "scale" else priors.of(variable)
+        prior = Prior(0.0, SCALE_SD) if variable.quantity == "scale" else priors.of(variable)
         if k not in settled:
             _add_prior(linear, base, k, prior)
     for block in blocks:

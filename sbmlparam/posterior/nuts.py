@@ -97,6 +97,7 @@ class ParameterTarget(_Target):
             np.zeros(len(totals)),
             self.mode.copy(),
             np.zeros(len(self.mode)),
+            np.zeros((len(engine.system.species), widest + 2)),
         )
         # The first solve sets the orientation.
         density.parameter_states(space, np.zeros((1, self.dimension)))

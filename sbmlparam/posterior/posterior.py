@@ -46,6 +46,11 @@ class Posterior:
     facts: dict[str, Any] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
+    @property
+    def is_mechanism(self) -> bool:
+        """Whether this is of one enzyme's elementary steps, and not of a network."""
+        return self.facts.get("kind") == "mechanism"
+
     def readout(self, z: Floats) -> Floats:
         """Every entry, for one z or for rows of them."""
         return np.concatenate([z, (self.derivation @ z.T).T + self.offset], axis=-1)

@@ -38,7 +38,8 @@ class Homeostasis:
         self, laws: Laws, condition: Condition, z: Floats, only_for_z: bool = False
     ) -> None:
         self.laws, self.condition = laws, replace(condition, index=0)
-        self.active = laws.homeostasis is not None and z[laws.at(laws.homeostasis, 0)] > 0
+        self._strength = None if laws.homeostasis is None else laws.at(laws.homeostasis, 0)
+        self.active = self._strength is not None and z[self._strength] > 0
         if not self.active:
             return
         self._species = self.condition.species(laws)
@@ -51,7 +52,7 @@ class Homeostasis:
             ids=set(laws.ids),
         )
         self._size = len(z)
-        lacking = self._reactants.lacking(z, self._strength(z))
+        lacking = self._reactants.lacking(z, z[self._strength])
         self._add_feedback(np.flatnonzero((lacking > 0) | (not only_for_z)))
         self._add_composition()
 
@@ -65,7 +66,7 @@ class Homeostasis:
             return z
         if z.ndim > 1:
             return floats([self.extend(row) for row in z])
-        strength, order = self._strength(z), self._reactants.order[self._sensed]
+        strength, order = z[self._strength], self._reactants.order[self._sensed]
         lacking = self._reactants.lacking(z, strength)[self._sensed]
         added = (lacking / _factors(order)).clip(_FAINTEST, _STRONGEST)
         extended = self._following @ z
@@ -77,9 +78,6 @@ class Homeostasis:
     def follow(self, loadings: Sparse) -> Sparse:
         """Rows for the extended z: what regulation aims at moves with the fitted state."""
         return self._following @ loadings if self.active else loadings
-
-    def _strength(self, z: Floats) -> float:
-        return z[self.laws.at(self.laws.homeostasis or 0, 0)]
 
     @cached_property
     def _following(self) -> Sparse:

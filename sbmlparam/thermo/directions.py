@@ -12,7 +12,6 @@ from ..errors import listing
 from ..kinetics.build import GAS_CONSTANT
 from ..network.fluxes import FluxProblem, NoFluxError, parsimonious
 from ..network.model import Network
-from ..network.moieties import dependence, null_basis
 from ..network.programme import Programme
 from .energies import Energies
 
@@ -63,11 +62,13 @@ def without_loops(network: Network, flux: Floats) -> Floats:
     return np.where(np.abs(flux) > 1e-9 * np.abs(flux).max(initial=1e-3), flux, 0.0)
 
 
-def at_equilibrium(network: Network, running: Ints, balances: Floats) -> Mask:
-    """Of the running reactions, those that no steady state can drive, whatever the kinetics."""
+def at_equilibrium(network: Network, running: Ints, modes: Floats) -> Mask:
+    """Of the running reactions, those that no steady state can drive, whatever the kinetics.
+
+    The columns of `modes` span their steady fluxes.
+    """
     rng, inner = np.random.default_rng(0), _reversible(network)[running]
-    modes = null_basis(*dependence(balances))
-    flux = rng.standard_normal(len(modes)) @ modes
+    flux = modes @ rng.standard_normal(modes.shape[1])
     size = np.abs(flux).max(initial=0)
     # What remains of a generic flux once its loops are gone, with generic conductances.
     conductance = rng.uniform(0.5, 1.5, inner.sum())

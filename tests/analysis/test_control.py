@@ -162,7 +162,7 @@ def test_every_condition_of_a_maud_fit(tmp_path):
 
 
 def test_leading_control_is_for_growth_and_glucose(core, table):
-    leading = leading_control(*confirm(core.source().document, core.inputs.network))
+    leading = leading_control(*confirm(core.source().document, core.inputs.network).result())
     assert list(leading.target.unique()) == ["R_Biomass_Ecoli_core", "R_EX_glc__D_e"]
     top = table[(table.coefficient == "flux_control") & (table["rank"] <= 15)]
     both = leading.merge(top, left_on=["target", "reaction"], right_on=["target", "source"])

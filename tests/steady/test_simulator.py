@@ -48,7 +48,7 @@ def test_only_a_factor_of_zero_stops_a_reaction(law, runs):
 
 
 def test_the_active_part_has_the_rates_of_the_whole(core):
-    simulator, part = confirm(core.source().document, core.inputs.network)
+    simulator, part = confirm(core.source().document, core.inputs.network).result()
     assert len(part.reactions) < 70
     whole = list(models.rates(models.runner(core.path)).values())
     assert list(simulator.fluxes()) == approx(whole, rel=1e-9, abs=1e-9)
@@ -56,7 +56,7 @@ def test_the_active_part_has_the_rates_of_the_whole(core):
 
 def test_an_unsteady_file_is_not_confirmed():
     with pytest.raises(JobError, match="steady for (A, B|B, A)"):
-        confirm(*chain())
+        confirm(*chain()).result()
 
 
 def test_a_square_root_can_be_followed_to_zero():
