@@ -38,6 +38,8 @@ FACTORS = (
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 # For functions that allocate nothing: counting references to their arrays took half their time.
 lean = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+# For short ones in inner loops, where handing over the tuples of arrays costs more than the work.
+inlined = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
 class Kernel(NamedTuple):
@@ -91,13 +93,13 @@ def rates(kernel: Kernel, z: Floats) -> Rates:
     return out
 
 
-@lean
+@inlined
 def _power(base: float, exponent: float) -> float:
     """Whole exponents are far quicker than `pow`."""
     return base ** int(exponent) if exponent == int(exponent) else base**exponent
 
 
-@lean
+@inlined
 def _binding_polynomial(y: float, order: float, polynomial: bool) -> tuple[float, float]:
     """b(y), and its logarithmic derivative."""
     if order == 1.0:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from ..kinetics.kernel import Kernel, Rates, evaluate, lean
+from ..kinetics.kernel import Kernel, Rates, evaluate, inlined, lean
 
 # Logarithms of concentrations: a species below the first has run out, above the second away.
 EMPTY, RUNAWAY = -46.0, 25.0
@@ -68,7 +68,7 @@ def pool_equations(
             slopes[p, i] = pools[p, i] * concentration[i] / (plus if pools[p, i] > 0 else minus)
 
 
-@lean
+@inlined
 def steady_rates(system: System, c: int, z: Floats, rates: Rates) -> None:
     """Rates and slopes, but a reaction that rests at equilibrium runs at its driving force.
 
@@ -84,7 +84,7 @@ def steady_rates(system: System, c: int, z: Floats, rates: Rates) -> None:
                 rates.slope[k] = -kernel.force[k]
 
 
-@lean
+@inlined
 def _linearise(
     system: System, c: int, z: Floats, pools: Floats, numbers: Floats, work: Workspace
 ) -> None:
@@ -109,7 +109,7 @@ def _linearise(
         pool_equations(pools, numbers, work.concentration, residual[rank:], jacobian[rank:])
 
 
-@lean
+@inlined
 def _factorise(system: System, c: int, z: Floats, inertia: float, work: Workspace) -> float:
     """LU of the Jacobian less inertia · amounts. Returns the determinant's sign, or 0."""
     first, a = system.species_start[c], work.factor
@@ -151,7 +151,7 @@ def _factorise(system: System, c: int, z: Floats, inertia: float, work: Workspac
     return sign
 
 
-@lean
+@inlined
 def _newton_step(n: int, work: Workspace) -> None:
     a, step = work.factor, work.step
     for i in range(n):
@@ -167,7 +167,7 @@ def _newton_step(n: int, work: Workspace) -> None:
         step[i] /= a[i, i]
 
 
-@lean
+@inlined
 def solve_transposed(n: int, work: Workspace, vector: Floats) -> None:
     """Replace `vector` by Jacobian⁻ᵀ · vector."""
     a = work.factor
@@ -243,7 +243,7 @@ def settle(
     return False
 
 
-@lean
+@inlined
 def _store_fluxes(system: System, c: int, z: Floats, work: Workspace) -> None:
     """The rates, carried along the last step to first order."""
     kernel = system.kernel
