@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable, Collection, Sequence
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..errors import InputError
 from ..network.sources import Source, open_model
@@ -20,12 +21,19 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small job. SciPy has a BLAS of its own."""
+    import_module("scipy.linalg")
+    return ThreadpoolController()
+
+
 def job(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Our dense matrices are small, and threads in BLAS only slow them down."""
 
     @functools.wraps(function)
     def limited(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        with threadpool_limits(1):
+        with _thread_pools().limit(limits=1):
             return function(*args, **kwargs)
 
     return limited

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ..settings import Settings
 from .observations import Observation, Observations
@@ -31,4 +30,5 @@ def _with_error(row: Observation, settings: Settings) -> Observation:
     prior = settings.priors.get(row.quantity, {})
     if row.sd > 0 or row.gsd > 1 or not ("data_gsd" in prior or "data_sd" in prior):
         return row
-    return replace(row, sd=prior.get("data_sd", math.nan), gsd=prior.get("data_gsd", math.nan))
+    errors = {"sd": prior.get("data_sd", math.nan), "gsd": prior.get("data_gsd", math.nan)}
+    return Observation(**vars(row) | errors)

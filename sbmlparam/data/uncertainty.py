@@ -2,8 +2,7 @@
 
 import math
 from collections import defaultdict
-
-import numpy as np
+from statistics import median
 
 from .observations import Observation, Observations
 from .quantities import BOUNDS, QUANTITIES
@@ -57,12 +56,12 @@ def _own_error(row: Observation, largest_flux: float) -> float:
 
 def _widen_to_scatter(rows: list[Observation]) -> None:
     """Repeats that disagree beyond their error bars show that the bars are too small."""
-    values = np.array([fitted_value(row) for row in rows])
-    errors = np.array([row.error for row in rows])
-    deviation = np.abs(values - np.median(values))
-    if np.median(deviation / errors) > 1.5:
+    values = [fitted_value(row) for row in rows]
+    centre = median(values)
+    deviations = [abs(value - centre) for value in values]
+    if median(deviation / row.error for deviation, row in zip(deviations, rows)) > 1.5:
         # The median deviation lets a single outlier be an outlier.
-        scatter = 1.4826 * float(np.median(deviation))
+        scatter = 1.4826 * median(deviations)
         scatter = min(scatter, _WIDEST_SCATTER) if is_logarithmic(rows[0]) else scatter
         for row in rows:
             row.widening = max(1.0, scatter / row.error)

@@ -53,9 +53,11 @@ class Handle:
             values[ours] = read(theirs)
         return values
 
-    def set(self, values: Floats) -> None:
+    def set(self, values: Floats, only: Mask | None = None) -> None:
         for ours, theirs, _, write in self._groups:
-            write(theirs, values[ours])
+            chosen = slice(None) if only is None else only[ours]
+            if len(ours[chosen]):
+                write(theirs[chosen], values[ours[chosen]])
 
 
 class Simulator:
@@ -116,14 +118,12 @@ class Simulator:
         steps = _STEP * np.where(relative, values, 1.0)
         entries = [(np.zeros(0), ints([]), ints([]))]
         for group, rows, columns in self._colouring(handle):
-            sides = []
+            sides, moving = [], np.isin(np.arange(len(values)), group)
             for sign in (1, -1):
-                moved = values.copy()
-                moved[group] += sign * steps[group]
-                handle.set(moved)
+                handle.set(values + sign * steps, moving)
                 sides.append(self.fluxes()[rows])
+            handle.set(values, moving)
             entries.append(((sides[0] - sides[1]) / (2 * _STEP), rows, columns))
-        handle.set(values)
         data, rows, columns = map(np.concatenate, zip(*entries))
         shape = (len(self.network.reactions), len(values))
         return sparse.csr_array((np.nan_to_num(data), (rows, columns)), shape=shape)

@@ -57,6 +57,15 @@ def test_knocking_out_g6pdh_stops_the_oxidative_branch_and_raises_pgi(glucose):
     assert before < 0.75 < 0.9 < after
     share = table.no_steady_state.iloc[0]
     assert f"{round(40 * share)} of 40 draws" in table.attrs["summary"]
+    assert ("not 95%" in table.attrs["summary"]) == (round(40 * share) > 1)
+
+
+def test_a_fit_keeps_its_draws_and_adds_to_them(threonine):
+    fit = sbmlparam.load(threonine.path)
+    few, more = fit.valid_draws(3, seed=4), fit.valid_draws(5, seed=4)
+    assert np.array_equal(few, more[:3])
+    assert np.array_equal(more, sbmlparam.load(threonine.path).valid_draws(5, seed=4))
+    assert not np.array_equal(few, fit.valid_draws(3, seed=5))
 
 
 def test_genes_act_through_their_rules(core):

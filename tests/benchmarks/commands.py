@@ -50,7 +50,7 @@ def timed(folder, wanted, baseline):
         yield Result(
             " ".join([command, *variant, "over cobrapy"]),
             usage.wall / baseline.wall,
-            detail=f"{usage.wall:.1f} s and {usage.gigabytes:.1f} GB; in Python {seconds:.1f} s",
+            detail=f"{usage.wall:.1f} s; in Python {seconds:.1f} s",
         )
 
 

@@ -8,6 +8,7 @@ from pytest import approx
 
 import sbmlparam
 from sbmlparam.kinetics.kernel import rates
+from sbmlparam.posterior import repair
 from tests import models
 
 ON = {"homeostasis": "on"}
@@ -138,3 +139,27 @@ def test_a_genome_scale_model_settles_where_libroadrunner_does(coli, change):
 def test_a_lethal_knockout_says_that_growth_stops(coli):
     with pytest.raises(sbmlparam.JobError, match="growth stopped, while .* piled up"):
         sbmlparam.predict(coli, scale={"ASPK": 0}, method="analytic")
+
+
+def test_an_unstable_state_gets_stronger_homeostasis_and_then_a_repair(tmp_path, monkeypatch):
+    tried, real = [], repair.growing_modes
+
+    def unstable_while_regulated(problem, z, c):
+        system, values = real(problem, z, c)
+        tried.append(z[problem.laws.at(problem.laws.homeostasis, c)])
+        return system, np.ones(1, dtype=complex) if tried[-1] else values
+
+    monkeypatch.setattr(repair, "growing_modes", unstable_while_regulated)
+    fit = sbmlparam.convert("textbook", tmp_path / "core.xml", settings=ON)
+    assert tried[:3] == [0.6, 0.9, 0]
+    assert "Homeostasis was dropped" in fit.summary
+    assert "surplus" not in fit.path.read_text()
+    assert sbmlparam.steady_state(fit).stable.all()
+
+
+def test_the_report_of_an_ensemble_has_the_control_that_libroadrunner_finds(tmp_path):
+    fit = sbmlparam.fit("textbook", (), tmp_path / "a.xml", settings=ON, method="ensemble", draws=8)
+    ours = fit.posterior.tables["control"].set_index(["target", "reaction"])
+    theirs = sbmlparam.control(fit, draws=8).query("coefficient == 'flux_control'")
+    theirs = theirs.set_index(["target", "source"]).loc[ours.index]
+    assert ours.upper.to_numpy() == approx(theirs.upper.to_numpy(), rel=1e-3, abs=1e-6)
