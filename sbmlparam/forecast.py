@@ -166,9 +166,8 @@ def _account(name: str, table: pd.DataFrame, rows: Floats | None) -> str:
         )
         # The range of n draws holds a new one with the chance (n − 1) / (n + 1).
         if (kept := round((1 - share) * len(rows))) < 39:
-            text += (
-                f" They cover about {(kept - 1) / (kept + 1):.0%}, not 95%: ask for more --draws."
-            )
+            cover = (kept - 1) / (kept + 1)
+            text += f" They cover about {cover:.0%}, not 95%: ask for more --draws."
     for row in table[table.quantity == "growth_rate"].itertuples():
         before = f", from {row.before:.3g}" if not np.isclose(row.before, row.value) else ""
         text += f"\nGrowth per hour: {row.value:.3g} ({row.lower:.3g} to {row.upper:.3g}){before}."

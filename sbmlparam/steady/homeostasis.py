@@ -52,7 +52,7 @@ class Homeostasis:
             ids=set(laws.ids),
         )
         self._size = len(z)
-        lacking = self._reactants.lacking(z, z[self._strength])
+        lacking = self._reactants.lacking(z, float(z[self._strength]))
         self._add_feedback(np.flatnonzero((lacking > 0) | (not only_for_z)))
         self._add_composition()
 
@@ -66,7 +66,7 @@ class Homeostasis:
             return z
         if z.ndim > 1:
             return floats([self.extend(row) for row in z])
-        strength, order = z[self._strength], self._reactants.order[self._sensed]
+        strength, order = float(z[self._strength]), self._reactants.order[self._sensed]
         lacking = self._reactants.lacking(z, strength)[self._sensed]
         added = (lacking / _factors(order)).clip(_FAINTEST, _STRONGEST)
         extended = self._following @ z

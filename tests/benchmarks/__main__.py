@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,7 @@ def line(result):
     return f"  {result.name}: {result.value:.3g} ({verdict}) {result.detail}"
 
 
+failed = []
 for title, function in benchmarks(sys.argv[1:]):
     print(title, flush=True)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
@@ -39,3 +41,7 @@ for title, function in benchmarks(sys.argv[1:]):
                 print(line(result), flush=True)
         except pytest.skip.Exception as reason:
             print(f"  skipped: {reason}")
+        except Exception:  # one broken peer must not cost the hour's other figures
+            traceback.print_exc()
+            failed.append(title)
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -73,7 +73,7 @@ def bench_matrices(folder, patience=120):
     with threadpool_limits(1):
         scaled, seconds = timed(ours)
     names = [simulator.network.reactions[j].id for j in part.reactions]
-    error = np.abs(scaled[: len(names)].sum(axis=1) - 1).max()
+    error = np.nanmax(np.abs(scaled[: len(names)].sum(axis=1) - 1))
     receiver, sender = multiprocessing.Pipe(duplex=False)
     multiprocessing.get_context("fork").Process(
         target=_copasi, args=(path, patience, sender)
