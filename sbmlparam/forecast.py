@@ -69,6 +69,9 @@ def forecast(
         table = _table(fit, prediction, homeostasis, c, rows, draws)
         tables.append(table)
         lines.append(_account(name, table, rows))
+        unregulated = fit.laws.network.anchored and not homeostasis.active
+        if unregulated and table.no_steady_state.iloc[0] > 0.1:
+            lines.append('More draws settle if the fit has the setting homeostasis = "on".')
     table = pd.concat(tables, ignore_index=True)
     table.attrs["summary"] = "\n".join(lines + _left_out(fit, data))
     return table

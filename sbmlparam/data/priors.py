@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 from ..settings import Settings
 from .observations import Observation, Observations
@@ -31,8 +30,5 @@ def _with_error(row: Observation, settings: Settings) -> Observation:
     prior = settings.priors.get(row.quantity, {})
     if row.sd > 0 or row.gsd > 1 or not ("data_gsd" in prior or "data_sd" in prior):
         return row
-    errors: dict[str, Any] = {
-        "sd": prior.get("data_sd", math.nan),
-        "gsd": prior.get("data_gsd", math.nan),
-    }
-    return Observation(**vars(row) | errors)
+    errors = {name: prior.get(f"data_{name}", math.nan) for name in ("sd", "gsd")}
+    return Observation(**{**vars(row), **errors})

@@ -125,3 +125,15 @@ def test_format_version_1_still_opens(tmp_path):
     assert fit.covariance(["kcat_AK"]).iloc[0, 0] > 0
     again = sbmlparam.fit(fit.path, output=tmp_path / "again.xml")
     assert len(again.compared) == len(fit.compared) > 0
+
+
+def test_a_cobra_model_of_version_1_still_predicts_and_refits(tmp_path):
+    fit, simulator = sbmlparam.load(FROZEN / "cell.xml.gz"), models.runner(FROZEN / "cell.xml.gz")
+    table = sbmlparam.predict(fit, scale={"CAT": 0.8}, method="analytic").set_index("id")
+    simulator["E_CAT"] *= 0.8
+    simulator.simulate(0, 1e7, 11)
+    rates = models.rates(simulator)
+    assert rates == pytest.approx(table.value[list(rates)].to_dict(), rel=1e-4, abs=1e-10)
+    assert rates["surplus_p_c"] < 0
+    again = sbmlparam.fit(fit.path, output=tmp_path / "again.xml")
+    assert models.rates(models.runner(again.path)).keys() == rates.keys()
