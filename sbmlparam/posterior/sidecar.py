@@ -26,7 +26,7 @@ _UNPACKED, _PACKING = 500 * 10**6, 50
 
 def fingerprint(sbml: str) -> str:
     """Ties a sidecar to its SBML. White space is ignored, since Git and editors change it."""
-    return hashlib.sha256("".join(sbml.split()).encode()).hexdigest()
+    return hashlib.sha256(sbml.encode().translate(None, b" \t\n\r")).hexdigest()
 
 
 def pack(posterior: Posterior, sbml: str, unpruned: str = "") -> bytes:

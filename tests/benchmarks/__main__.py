@@ -4,10 +4,10 @@ A benchmark is a function `bench_*(folder)` in a module here that yields Results
 """
 
 import importlib
+import multiprocessing
 import pkgutil
 import sys
 import tempfile
-import traceback
 from pathlib import Path
 
 import pytest
@@ -32,16 +32,21 @@ def line(result):
     return f"  {result.name}: {result.value:.3g} ({verdict}) {result.detail}"
 
 
-failed = []
-for title, function in benchmarks(sys.argv[1:]):
-    print(title, flush=True)
+def run(function):
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         try:
             for result in function(Path(folder)):
                 print(line(result), flush=True)
         except pytest.skip.Exception as reason:
-            print(f"  skipped: {reason}")
-        except Exception:  # one broken peer must not cost the hour's other figures
-            traceback.print_exc()
-            failed.append(title)
+            print(f"  skipped: {reason}", flush=True)
+
+
+failed = []
+for title, function in benchmarks(sys.argv[1:]):
+    print(title, flush=True)
+    # Each in its own process, since a child's peak memory counts that of its parent.
+    process = multiprocessing.get_context("fork").Process(target=run, args=(function,))
+    process.start()
+    process.join()
+    failed += [title] * bool(process.exitcode)
 sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
