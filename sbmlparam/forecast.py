@@ -70,7 +70,8 @@ def forecast(
         tables.append(table)
         lines.append(_account(name, table, rows))
         unregulated = fit.laws.network.anchored and not homeostasis.active
-        if unregulated and table.no_steady_state.iloc[0] > 0.1:
+        untried = unregulated and fit.inputs.settings.homeostasis != "on"
+        if untried and table.no_steady_state.iloc[0] > 0.1:
             lines.append('More draws settle if the fit has the setting homeostasis = "on".')
     table = pd.concat(tables, ignore_index=True)
     table.attrs["summary"] = "\n".join(lines + _left_out(fit, data))

@@ -126,28 +126,9 @@ class Homeostasis:
             for i, need in _precursors(laws.network, drain).items():
                 if i not in free:
                     continue
-                j, species = len(reactions), laws.network.species[i]
-                own, name = laws.new_id("surplus", species.id), species.name or species.id
-                reactions.append(
-                    Reaction(
-                        own, {i: -1.0}, f"Surplus of {name}", "composition", "composition", 0, 0
-                    )
-                )
-                self._new(own, "flux", j)
-                demand = self._new(laws.new_id("need", species.id), "need", j, i)
-                setpoint = self._new(laws.new_id("setpoint", species.id), "setpoint", j, i)
-                surplus = Linear({~i: 1.0, setpoint: -1.0})
-                edge = replace(drain, reaction=j, law="composition", level=demand)
-                edge.forward = drain.forward.plus(surplus).plus(Linear({demand: 1.0}))
-                edge.force, edge.sides, edge.drain = (
-                    surplus.times(-1),
-                    (~i, setpoint),
-                    drain.reaction,
-                )
-                laws.edges.append(edge)
+                demands.append(laws.at(self._add_surplus(drain, i), 0))
                 places.append(free[i])
                 needs.append(need)
-                demands.append(laws.at(demand, 0))
         self._needs, self._demands = floats(needs), ints(demands)
         added = np.arange(len(places))
         columns = -selection(ints(places), len(part.species)).toarray()
@@ -160,6 +141,22 @@ class Homeostasis:
                 stoichiometry=np.hstack([part.stoichiometry, columns]),
             ),
         )
+
+    def _add_surplus(self, drain: Edge, i: int) -> int:
+        """The reaction and its law. Returns the reference of its need."""
+        laws, network = self.laws, self.laws.network
+        j, species = len(network.reactions), network.species[i]
+        own, name = laws.new_id("surplus", species.id), f"Surplus of {species.name or species.id}"
+        network.reactions.append(Reaction(own, {i: -1.0}, name, "composition", "composition", 0, 0))
+        self._new(own, "flux", j)
+        need = self._new(laws.new_id("need", species.id), "need", j, i)
+        setpoint = self._new(laws.new_id("setpoint", species.id), "setpoint", j, i)
+        surplus = Linear({~i: 1.0, setpoint: -1.0})
+        edge = Edge(j, "composition", need, bindings=drain.bindings, drain=drain.reaction)
+        edge.forward = drain.forward.plus(surplus).plus(Linear({need: 1.0}))
+        edge.force, edge.sides = surplus.times(-1), (~i, setpoint)
+        laws.edges.append(edge)
+        return need
 
 
 class _Reactants:
