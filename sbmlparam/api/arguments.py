@@ -1,6 +1,7 @@
 """What the functions do with their arguments before any work starts."""
 
 import functools
+import gc
 from collections.abc import Callable, Collection, Sequence
 from importlib import import_module
 from os import PathLike
@@ -29,12 +30,20 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def job(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Our dense matrices are small, and threads in BLAS only slow them down."""
+    """Our dense matrices are small, and threads in BLAS only slow them down.
+
+    A job also builds many objects that all stay alive, and looking for garbage there is wasted.
+    """
 
     @functools.wraps(function)
     def limited(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        with _thread_pools().limit(limits=1):
-            return function(*args, **kwargs)
+        usual = gc.get_threshold()
+        gc.set_threshold(500_000)
+        try:
+            with _thread_pools().limit(limits=1):
+                return function(*args, **kwargs)
+        finally:
+            gc.set_threshold(*usual)
 
     return limited
 

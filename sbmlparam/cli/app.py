@@ -154,7 +154,7 @@ def main() -> None:
     sys.unraisablehook = unraisable
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Jobs build many objects that all stay alive, and looking for garbage among them is wasted.
+    # Imports and the exit, like jobs, would look for garbage where there is none.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     try:

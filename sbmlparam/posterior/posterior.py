@@ -127,14 +127,15 @@ def summarise(
     value = natural(centre)
     with np.errstate(over="ignore"):
         spread = (value * np.sqrt(np.expm1((sd**2).clip(max=690)))).clip(max=1e300)
-    return labels[LABELS].assign(
-        value=value,
-        sd=np.where(log, spread, sd),
-        lower=natural(lower),
-        upper=natural(upper),
-        unit=labels.unit,
-        gsd=np.where(log, np.exp(sd.clip(max=690)), np.nan),
-    )
+    columns = {name: labels[name].array for name in LABELS} | {
+        "value": value,
+        "sd": np.where(log, spread, sd),
+        "lower": natural(lower),
+        "upper": natural(upper),
+        "unit": labels.unit.array,
+        "gsd": np.where(log, np.exp(sd.clip(max=690)), np.nan),
+    }
+    return pd.DataFrame(columns, labels.index)
 
 
 def interval_of(draws: Floats) -> Floats:

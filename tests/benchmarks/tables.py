@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import sbmlparam
+from sbmlparam.api.arguments import job
 from sbmlparam.data.match import observe
 from sbmlparam.data.table import read_file, read_table
 from sbmlparam.inputs import read_inputs
@@ -102,6 +103,7 @@ def bench_table_size(folder):
     times, peaks = [], []
     for path in (small, large):
 
+        @job
         def match(path=path):
             observe([read_file(path)], inputs.network, inputs.settings)
 
