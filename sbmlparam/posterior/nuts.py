@@ -266,8 +266,9 @@ def sample_posterior(
 
 def stable_draws(problem: Problem, draws: Floats) -> Any:
     valid = np.asarray(np.isfinite(draws).all(axis=1))
+    finite = np.where(valid[:, None], draws, np.nan_to_num(draws[valid.argmax()]))
     for c in range(len(problem.setups)):
-        regulated, rows = problem.regulated(np.nan_to_num(draws), c)
+        regulated, rows = problem.regulated(finite, c)
         doubtful = valid & ~surely_stable(regulated.engine, rows, 0)
         for k in np.flatnonzero(doubtful):
             valid[k] = not len(growing_modes(problem, draws[k], c)[1])

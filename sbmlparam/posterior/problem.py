@@ -52,7 +52,7 @@ class Problem:
     media: list[int] = field(default_factory=list)
     # Set when libRoadRunner does the work.
     record_engine: Engine | None = None
-    _regulated: dict[int, Homeostasis] = field(default_factory=dict)
+    _regulated: dict[tuple[int, bool], Homeostasis] = field(default_factory=dict)
 
     @property
     def conditions(self) -> list[Condition]:
@@ -77,9 +77,11 @@ class Problem:
     def regulated(self, z: Floats, c: int) -> tuple[Homeostasis, Floats]:
         """The dynamics of one condition, and z or its rows as they read it."""
         own = self.laws.one_condition(z, c)
-        if c not in self._regulated:
-            self._regulated[c] = Homeostasis(self.laws, self.conditions[c], np.atleast_2d(own)[0])
-        return self._regulated[c], self._regulated[c].extend(own)
+        key = c, c in self.regulated_conditions(np.atleast_2d(z)[0])
+        if key not in self._regulated:
+            first = np.atleast_2d(own)[0]
+            self._regulated[key] = Homeostasis(self.laws, self.conditions[c], first)
+        return self._regulated[key], self._regulated[key].extend(own)
 
     def regulated_conditions(self, z: Floats) -> dict[int, int]:
         """For each condition with homeostasis, where z holds its strength."""

@@ -12,9 +12,10 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, floats, ints, selection
 from ..kinetics.kernel import ACTIVATOR, INHIBITOR, rates
-from ..kinetics.laws import OFF, Binding, Edge, Laws, Linear, Variable
+from ..kinetics.laws import Binding, Edge, Laws, Linear, Variable
 from ..network.model import Network, Reaction
 from .engine import Condition, KernelEngine
+from .part import Part
 
 # The least elasticity that enzymes are given, and what is tried if that leaves a state unstable.
 STRENGTHS = (0.6, 0.9)
@@ -23,6 +24,8 @@ PLAUSIBLE = (0.4, 0.8)
 QUANTITIES = ("feedback", "gain", "need", "setpoint")
 # An enzyme answers to the species of whose turnover it has at least this share.
 _SHARE = 0.05
+# A buffer answers a doubled level with this many times the turnover of its species.
+_BUFFER = 50.0
 # The elasticity that one factor can add, which raises a rate at most tenfold.
 _FAINTEST, _STRONGEST = 1e-30, 0.9
 
@@ -42,7 +45,6 @@ class Homeostasis:
         self.active = self._strength is not None and z[self._strength] > 0
         if not self.active:
             return
-        self._species = self.condition.species(laws)
         self._reactants = _Reactants(laws, self.condition, z)
         self.laws = replace(
             laws,
@@ -54,6 +56,8 @@ class Homeostasis:
         self._size = len(z)
         lacking = self._reactants.lacking(z, float(z[self._strength]))
         self._add_feedback(np.flatnonzero((lacking > 0) | (not only_for_z)))
+        self._needs: dict[int, float] = {}
+        self._add_buffers(z[laws.fluxes(0)])
         self._add_composition()
 
     @cached_property
@@ -72,7 +76,7 @@ class Homeostasis:
         extended = self._following @ z
         extended[self._constants] += np.sign(order) * np.log(1 / added - 1)
         np.add.at(extended, self._gains, -_factors(order) * np.log1p(-added))
-        extended[self._demands] = np.log(self._needs) if strength else OFF
+        extended[list(self._needs)] = np.log(list(self._needs.values()))
         return extended
 
     def follow(self, loadings: Sparse) -> Sparse:
@@ -115,35 +119,49 @@ class Homeostasis:
             gains.append(laws.at(gain, 0))
         self._sensed, self._constants, self._gains = sensed, ints(constants), ints(gains)
 
+    def _add_buffers(self, flux: Floats) -> None:
+        """No rate reads the common level of water or protons, so it drifts without an outlet."""
+        laws, part, network = self.laws, self.condition.part, self.laws.network
+        edges = [laws.edges[e] for e in self.condition.edges]
+        growth = next((edge for edge in edges if edge.reaction == network.biomass), None)
+        exchanged = {
+            network.species[i].role
+            for edge in edges
+            if edge.law == "exchange"
+            for i in network.reactions[edge.reaction].stoichiometry
+        }
+        turnover, first = part.imbalance(flux[part.reactions])[1], len(network.reactions)
+        for role in ("water", "proton"):
+            own = turnover * [network.species[i].role == role for i in part.species]
+            if growth is not None and own.any() and role not in exchanged:
+                need = _BUFFER * own.max() / flux[growth.reaction]
+                self._add_surplus(growth, part.species[own.argmax()], need)
+        if added := range(first, len(network.reactions)):
+            # A buffer opens moieties. The copy keeps the unfinished stoichiometry out of the cache.
+            opened = Part.of(replace(network), [*part.reactions, *added])
+            self.condition = replace(self.condition, part=opened)
+
     def _add_composition(self) -> None:
-        """A drain takes more of what abounds, as growth dilutes a pool: need · v · (c/c₀ − 1)."""
+        """A drain takes more of what abounds, as growth dilutes a pool."""
         laws, part = self.laws, self.condition.part
-        reactions, first = laws.network.reactions, len(laws.edges)
         # Taking out a member of a moiety would empty it.
         free = {i: k for k, i in enumerate(part.species) if not part.relations[:, k].any()}
-        places, needs, demands = [], [], []
-        for drain in (laws.edges[e] for e in self.condition.edges):
+        first, places = len(laws.network.reactions), []
+        for drain in [laws.edges[e] for e in self.condition.edges]:
             for i, need in _precursors(laws.network, drain).items():
-                if i not in free:
-                    continue
-                demands.append(laws.at(self._add_surplus(drain, i), 0))
-                places.append(free[i])
-                needs.append(need)
-        self._needs, self._demands = floats(needs), ints(demands)
-        added = np.arange(len(places))
+                if i in free:
+                    self._add_surplus(drain, i, need)
+                    places.append(free[i])
         columns = -selection(ints(places), len(part.species)).toarray()
-        self.condition = replace(
-            self.condition,
-            edges=np.concatenate([self.condition.edges, first + added]),
-            part=replace(
-                part,
-                reactions=np.concatenate([part.reactions, len(reactions) - len(added) + added]),
-                stoichiometry=np.hstack([part.stoichiometry, columns]),
-            ),
+        part = replace(
+            part,
+            reactions=np.concatenate([part.reactions, first + np.arange(len(places))]),
+            stoichiometry=np.hstack([part.stoichiometry, columns]),
         )
+        self.condition = replace(self.condition, part=part)
 
-    def _add_surplus(self, drain: Edge, i: int) -> int:
-        """The reaction and its law. Returns the reference of its need."""
+    def _add_surplus(self, drain: Edge, i: int, size: float) -> None:
+        """A reaction that takes size · the drain's rate · (c/c₀ − 1)."""
         laws, network = self.laws, self.laws.network
         j, species = len(network.reactions), network.species[i]
         own, name = laws.new_id("surplus", species.id), f"Surplus of {species.name or species.id}"
@@ -155,8 +173,9 @@ class Homeostasis:
         edge = Edge(j, "composition", need, bindings=drain.bindings, drain=drain.reaction)
         edge.forward = drain.forward.plus(surplus).plus(Linear({need: 1.0}))
         edge.force, edge.sides = surplus.times(-1), (~i, setpoint)
+        running = np.append(self.condition.edges, len(laws.edges))
         laws.edges.append(edge)
-        return need
+        self.condition, self._needs[laws.at(need, 0)] = replace(self.condition, edges=running), size
 
 
 class _Reactants:
@@ -189,7 +208,7 @@ class _Reactants:
         with np.errstate(all="ignore"):
             elasticity = np.nan_to_num(-slopes / rate[edge] / order)
         turnover = (self._turnover @ np.abs(rate))[self.species]
-        main = (self._amount * np.abs(rate[edge]) > _SHARE * turnover) & (least > 0)
+        main = self._amount * np.abs(rate[edge]) > _SHARE * turnover
         steepest, consumed = np.full(len(rate), least), main & (order < 0)
         np.maximum.at(steepest, edge[consumed], elasticity[consumed])
         wanted = np.where(order < 0, least, steepest[edge])

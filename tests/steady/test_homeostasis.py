@@ -163,3 +163,23 @@ def test_the_report_of_an_ensemble_has_the_control_that_libroadrunner_finds(tmp_
     theirs = sbmlparam.control(fit, draws=8).query("coefficient == 'flux_control'")
     theirs = theirs.set_index(["target", "source"]).loc[ours.index]
     assert ours.upper.to_numpy() == approx(theirs.upper.to_numpy(), rel=1e-3, abs=1e-6)
+
+
+def test_water_and_protons_without_an_exchange_are_buffered(tmp_path):
+    """The two routes use as much water as they make, but only in the fitted proportion."""
+    model = models.cobra_model(
+        {
+            "EX_s_e": ("s_e <=>", -10, 1000),
+            "UPT": ("s_e <=> s_c", -1000, 1000),
+            "MAKE": ("s_c --> p_c + h2o_c", 0, 1000),
+            "USE": ("s_c + h2o_c --> q_c", 0, 1000),
+            "BIOMASS": ("5 p_c + 5 q_c -->", 0, 1000),
+        }
+    )
+    fit = sbmlparam.convert(model, tmp_path / "cell.xml", settings=ON)
+    predicted = fluxes(sbmlparam.predict(fit, scale={"USE": 0.7}, method="analytic"))
+    simulator = models.runner(fit.path)
+    simulator["E_USE"] *= 0.7
+    assert settle(simulator) == approx(predicted.to_dict(), rel=1e-4, abs=1e-10)
+    assert predicted["surplus_h2o_c"] == approx(predicted["R_MAKE"] - predicted["R_USE"])
+    assert predicted["surplus_h2o_c"] > 0 and predicted["surplus_q_c"] < 0
