@@ -13,12 +13,12 @@ from .data.table import Table
 from .errors import InputError, JobError, listing
 from .inputs import read_inputs
 from .output.summary import omissions
-from .parallel import run_tasks
+from .parallel import successes
 from .pipeline import Options, estimate
 from .posterior.ensemble import Draws
 from .posterior.posterior import HIDDEN, summarise, summarise_draws
 from .posterior.readout import describe
-from .progress import stage, tick
+from .progress import stage
 from .result import Fit
 from .steady.homeostasis import Homeostasis
 from .steady.roadrunner_engine import RoadRunnerEngine
@@ -93,11 +93,8 @@ def _probe(
 
 def _settled(prediction: Prediction, states: Floats, draws: Draws) -> Floats:
     """The new states of those that have one."""
-    task, found = OverDraws(prediction, states), []
-    for z in run_tasks(task, range(len(states)), draws.workers, draws.scheduler):
-        found.append(z)
-        tick(f"{len(found)} of {len(states)} done")
-    return floats([z for z in found if z is not None])
+    task = OverDraws(prediction, states)
+    return floats(successes(task, len(states), draws.workers, draws.scheduler))
 
 
 def _with_conditions(fit: Fit, data: Sequence[Table], only: str | None) -> tuple[Fit, list[str]]:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from .errors import InputError, JobError
+from .progress import tick
 
 _T = TypeVar("_T")
 # Workers are not worth starting for less work than this many seconds.
@@ -45,6 +46,18 @@ def run_tasks(
         if workers > 1 and done > 1 and pace * (len(numbers) - done) > _WORTH_SHARING:
             yield from _in_processes(task, numbers[done:], workers, max(1, int(0.1 / pace)))
             return
+
+
+def successes(
+    task: Callable[[int], _T | None], count: int, workers: int | None, scheduler: str | None
+) -> list[_T]:
+    """The results of those of the first `count` tasks that have one."""
+    results = []
+    for done, result in enumerate(run_tasks(task, range(count), workers, scheduler), 1):
+        tick(f"{done} of {count} done")
+        if result is not None:
+            results.append(result)
+    return results
 
 
 def _install(task: Callable[[int], Any]) -> None:

@@ -94,7 +94,7 @@ def _draw(
         posterior.draws, account = ensemble.draws, ensemble.account
         facts |= {"repaired": ensemble.repaired, "rejected": ensemble.rejected}
     posterior.state, moved = central_state(problem, mode, posterior.draws)
-    facts |= {"repair_steps": 0, "repair_cost": 0.0, "sampling": [account]}
+    facts |= {"repair_cost": 0.0, "sampling": [account]}
     if moved:
         facts["sampling"].append(
             "The mean of the draws has no stable steady state; the nearest point that has one is "
@@ -231,7 +231,6 @@ def _facts(
         "objective": float(mode.value),
         "iterations": mode.iterations,
         "converged": bool(mode.converged),
-        "repair_steps": mode.repair_steps,
         "repair_cost": float(mode.repair_cost),
         "unstable": [conditions[c].name for c in mode.unstable],
         "equilibrium": equilibrium,

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, floats
 from ..errors import InputError, JobError, listing
-from ..parallel import run_tasks
-from ..progress import tick
+from ..parallel import successes
 from ..steady.simulator import Simulator
 from .dynamics import Draws, Kinetics, read_out
 from .steps import Step
@@ -70,11 +69,7 @@ def over_draws(
     task: Callable[[int], _T | None], count: int, workers: int | None, scheduler: str | None
 ) -> tuple[list[_T], float]:
     """The results of the draws that have one, and the share that has none."""
-    results = []
-    for done, result in enumerate(run_tasks(task, range(count), workers, scheduler), 1):
-        tick(f"{done} of {count} done")
-        if result is not None:
-            results.append(result)
+    results = successes(task, count, workers, scheduler)
     if not results:
         raise JobError(f"libRoadRunner failed on every one of the {count} draws")
     return results, 1 - len(results) / count

@@ -1,6 +1,5 @@
 """A kinetic SBML document in libRoadRunner: loading it, its draws, and its steady state."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import pandas as pd
 
 from ..arrays import Floats, floats
 from ..errors import JobError
+from ..network.calls import words_in
 from ..network.model import Network
 from ..steady.active import active_document, running_reactions
 from ..steady.part import Part, Totals
@@ -79,7 +79,7 @@ class Kinetics:
         taken = {p.getId() for p in model.getListOfParameters()}
         for reaction in model.getListOfReactions():
             law = reaction.getKineticLaw()
-            used = set(re.findall(r"\w+", libsbml.formulaToL3String(law.getMath())))
+            used = words_in(law.getMath())
             for local in [law.getParameter(k) for k in range(law.getNumParameters())]:
                 old, value = local.getId(), local.getValue()
                 name = self.renamed.get(f"{reaction.getId()}/{old}", old)

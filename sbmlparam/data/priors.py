@@ -30,5 +30,6 @@ def _with_error(row: Observation, settings: Settings) -> Observation:
     prior = settings.priors.get(row.quantity, {})
     if row.sd > 0 or row.gsd > 1 or not ("data_gsd" in prior or "data_sd" in prior):
         return row
-    errors = {name: prior.get(f"data_{name}", math.nan) for name in ("sd", "gsd")}
-    return Observation(**{**vars(row), **errors})
+    copy = Observation(**vars(row))
+    copy.sd, copy.gsd = prior.get("data_sd", math.nan), prior.get("data_gsd", math.nan)
+    return copy

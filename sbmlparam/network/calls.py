@@ -1,5 +1,6 @@
 """Small aids for libSBML, which reports failure by return value and searches lists linearly."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import libsbml
@@ -54,6 +55,11 @@ def nodes_in(node: libsbml.ASTNode | None) -> Iterator[libsbml.ASTNode]:
 def symbols_in(node: libsbml.ASTNode | None) -> Iterator[str]:
     """Every id that a formula refers to."""
     return (n.getName() for n in nodes_in(node) if kind_of(n) == libsbml.AST_NAME)
+
+
+def words_in(node: libsbml.ASTNode | None) -> set[str]:
+    """The ids of a formula, among its other words; far quicker than walking its nodes."""
+    return set(re.findall(r"\w+", libsbml.formulaToL3String(node) or ""))
 
 
 def local_parameters(law: libsbml.KineticLaw) -> libsbml.ListOf:

@@ -26,7 +26,6 @@ class Laplace:
     # Negative log posterior at the centre, and how much of it stability cost.
     value: float
     repair_cost: float
-    repair_steps: int
     iterations: int
     converged: bool
     # For kept laws, which are never repaired: the conditions whose steady state is unstable.
@@ -67,7 +66,6 @@ def laplace(problem: Problem) -> Laplace:
         own,
         value,
         value - objective.value(mode.z),
-        repair.steps,
         rough.iterations + mode.iterations,
         mode.converged,
         list(repair.unstable),

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import libsbml
 
 from ..errors import JobError, listing
-from ..network.calls import create_local, kind_of, symbols_in
+from ..network.calls import create_local, kind_of, symbols_in, words_in
 from ..network.model import Network
 from ..network.record import law_parameters
 from .part import Part
@@ -49,8 +49,7 @@ def running_reactions(
         (resting if at_rest else running).append(j)
     # A law may read the rate of another reaction, as those of homeostasis do.
     laws = (model.getReaction(j).getKineticLaw() for j in running)
-    texts = " ".join(libsbml.formulaToL3String(law.getMath()) or "" for law in laws if law)
-    read = set(re.findall(r"\w+", texts))
+    read = {word for law in laws if law for word in words_in(law.getMath())}
     running += [j for j, reaction in enumerate(network.reactions) if reaction.id in read]
     touched = {i for j in running for i in network.reactions[j].stoichiometry}
     resting = [j for j in resting if touched & network.reactions[j].stoichiometry.keys()]

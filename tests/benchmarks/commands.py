@@ -11,7 +11,7 @@ from .measure import Result, cobrapy_baseline, ours
 
 
 def jobs(model, constants, states, enzyme, **reading):
-    """Each as a title, the function, its model and its options. Later ones read `fit.xml`."""
+    """Each as the function, its model and its options. Later ones read `fit.xml`."""
     less = {"scale": {enzyme: 0.8}}
     return [
         ("check", model, reading | states),

@@ -73,7 +73,9 @@ def bench_matrices(folder, patience=120):
     with threadpool_limits(1):
         scaled, seconds = timed(ours)
     names = [simulator.network.reactions[j].id for j in part.reactions]
-    error = np.nanmax(np.abs(scaled[: len(names)].sum(axis=1) - 1))
+    # A surplus has no flux, and so no scaled control.
+    flowing = [k for k, name in enumerate(names) if not name.startswith("surplus_")]
+    error = np.abs(scaled[flowing].sum(axis=1) - 1).max()
     receiver, sender = multiprocessing.Pipe(duplex=False)
     multiprocessing.get_context("fork").Process(
         target=_copasi, args=(path, patience, sender)

@@ -32,9 +32,9 @@ def test_a_sound_fit_is_trusted_and_priors_alone_are_not(threonine, core):
     ("facts", "level", "words"),
     [
         ({"converged": False}, "bad", "short of convergence"),
-        ({"repair_steps": 2, "repair_cost": 0.4}, "good", "nearest stable point"),
-        ({"repair_steps": 9, "repair_cost": 6.0}, "warn", "cost of 6.0"),
-        ({"repair_steps": 9, "repair_cost": 300.0}, "bad", "far from the best fit"),
+        ({"repair_cost": 0.4}, "good", "nearest stable point"),
+        ({"repair_cost": 6.0}, "warn", "cost of 6.0"),
+        ({"repair_cost": 300.0}, "bad", "far from the best fit"),
         ({"unstable": ["steady"]}, "warn", "unstable in steady"),
         ({"sampling": ["A test experiment failed."]}, "good", "A test experiment failed."),
     ],
